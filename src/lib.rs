@@ -1,5 +1,16 @@
 //! A compiler back end for Intel Gen7 to Gen9 GPUs in which every stage is readable text.
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports)]
 
+mod analysis;
 #[doc(hidden)]
 pub mod cli;
+mod diagnostic;
+mod entity;
+mod exec;
+mod ir;
+mod isa;
+mod machine;
+mod module;
+mod pass;
+mod program;
+mod syntax;

@@ -1,0 +1,1 @@
+//! Runs kernels: launches, memory and images, the interpreter and the simulator.

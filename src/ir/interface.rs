@@ -1,0 +1,141 @@
+//! What the runtime must know about a program and its kernels. It is the same at every stage.
+
+use crate::diagnostic::Span;
+
+/// The width of a global pointer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PointerSize {
+    /// An address is an offset into the surface that the access names.
+    #[default]
+    Bits32,
+    /// OpenCL 2.0 flat addressing.
+    Bits64,
+}
+
+/// What the kernels of a program share.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Globals {
+    pub pointer_size: PointerSize,
+    pub constants: Vec<Constant>,
+    pub relocs: Vec<Reloc>,
+}
+
+/// Program-scope data at a fixed place in the constant pool.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Constant {
+    pub name: String,
+    pub offset: u32,
+    pub align: u32,
+    pub bytes: Vec<u8>,
+}
+
+/// The 8 bytes at pool offset `at` become the address of pool offset `to`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reloc {
+    pub at: u32,
+    pub to: u32,
+}
+
+/// The number of work-items in a hardware thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum SimdWidth {
+    Simd8,
+    Simd16,
+}
+
+impl SimdWidth {
+    pub fn lanes(self) -> u8 {
+        match self {
+            SimdWidth::Simd8 => 8,
+            SimdWidth::Simd16 => 16,
+        }
+    }
+}
+
+/// A binding table index: the name of a surface.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Bti(pub u8);
+
+impl Bti {
+    pub const CONSTANT: Bti = Bti(0);
+    pub const PRIVATE: Bti = Bti(1);
+    pub const LOCAL: Bti = Bti(254);
+    pub const STATELESS: Bti = Bti(255);
+}
+
+/// A kernel's name, arguments and resources.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Interface {
+    pub name: String,
+    /// The `.decl_function` line.
+    pub span: Span,
+    pub args: Vec<Argument>,
+    /// Indexed by sampler slot.
+    pub samplers: Vec<SamplerSource>,
+    /// Private bytes per work-item, not rounded.
+    pub stack_size: u32,
+    /// Static local bytes, if declared.
+    pub slm_size: Option<u32>,
+    pub work_group_size: Option<[u32; 3]>,
+    /// The format strings that `PRINTF` instructions name.
+    pub printf_formats: Vec<String>,
+}
+
+impl Interface {
+    /// The distance between the private frames of two lanes. Kernels rely on frames starting at
+    /// multiples of 128, as Beignet's do (`Context::buildStack` in `context.cpp`).
+    pub fn frame_size(&self) -> u32 {
+        if self.stack_size == 0 {
+            return 0;
+        }
+        let mut size = 128u32;
+        while size < self.stack_size {
+            size = size.saturating_mul(3);
+        }
+        size
+    }
+}
+
+/// One `decl_input` line, less its register.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Argument {
+    pub name: String,
+    pub kind: ArgumentKind,
+    /// For a pointer, the pointer's size.
+    pub size: Option<u32>,
+    /// For a pointer, the pointee's alignment.
+    pub align: Option<u32>,
+    pub bti: Option<Bti>,
+    pub type_name: Option<String>,
+    pub access: Option<String>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgumentKind {
+    Global,
+    Constant,
+    Local,
+    Value,
+    Structure { bytes: u32 },
+    Image,
+    Sampler,
+    Pipe,
+}
+
+/// Where a sampler slot gets its bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SamplerSource {
+    Value(u32),
+    Argument(u32),
+}
+
+/// What `GET_IMAGE_INFO` asks. The discriminant is the opcode's suffix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ImageFact {
+    Width,
+    Height,
+    Depth,
+    ChannelType,
+    ChannelOrder,
+}

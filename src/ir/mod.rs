@@ -1,0 +1,16 @@
+//! Gen IR: the scalar, non-SSA register language that Beignet prints. A function describes one
+//! work-item.
+
+mod function;
+mod inst;
+mod interface;
+mod opcode;
+mod special;
+mod types;
+
+pub use function::*;
+pub use inst::*;
+pub use interface::*;
+pub use opcode::*;
+pub use special::*;
+pub use types::*;

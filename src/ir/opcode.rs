@@ -1,0 +1,177 @@
+//! The opcode tables: one row gives an operation's variant, mnemonic, arity and types.
+
+use super::Type;
+
+/// The types that an opcode accepts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TypeClass {
+    Any,
+    Number,
+    Int,
+    IntOrBool,
+    Int16,
+    Int32,
+    Int64,
+    Float,
+}
+
+impl TypeClass {
+    pub fn accepts(self, ty: Type) -> bool {
+        match self {
+            TypeClass::Any => ty != Type::None,
+            TypeClass::Number => ty.is_int() || ty.is_float(),
+            TypeClass::Int => ty.is_int(),
+            TypeClass::IntOrBool => ty.is_int() || ty.is_bool(),
+            TypeClass::Int16 => matches!(ty, Type::I16 | Type::U16),
+            TypeClass::Int32 => matches!(ty, Type::I32 | Type::U32),
+            TypeClass::Int64 => matches!(ty, Type::I64 | Type::U64),
+            TypeClass::Float => ty.is_float(),
+        }
+    }
+}
+
+macro_rules! alu_ops {
+    ($($variant:ident $mnemonic:literal $arity:literal $types:ident,)*) => {
+        /// An operation on one lane whose operands and result all have the instruction's type
+        /// (`CBIT` always gives a `dword`).
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum AluOp { $($variant,)* }
+
+        impl AluOp {
+            pub const ALL: &[AluOp] = &[$(AluOp::$variant,)*];
+
+            pub fn mnemonic(self) -> &'static str {
+                match self { $(AluOp::$variant => $mnemonic,)* }
+            }
+
+            pub fn from_mnemonic(text: &str) -> Option<AluOp> {
+                match text { $($mnemonic => Some(AluOp::$variant),)* _ => None }
+            }
+
+            pub fn arity(self) -> usize {
+                match self { $(AluOp::$variant => $arity,)* }
+            }
+
+            pub fn types(self) -> TypeClass {
+                match self { $(AluOp::$variant => TypeClass::$types,)* }
+            }
+        }
+    };
+}
+
+alu_ops! {
+    Mov "MOV" 1 Any,
+    Add "ADD" 2 Number,
+    Sub "SUB" 2 Number,
+    Mul "MUL" 2 Number,
+    Div "DIV" 2 Number,
+    Rem "REM" 2 Int,
+    And "AND" 2 IntOrBool,
+    Or "OR" 2 IntOrBool,
+    Xor "XOR" 2 IntOrBool,
+    Shl "SHL" 2 Int,
+    Shr "SHR" 2 Int,
+    Asr "ASR" 2 Int,
+    Mad "MAD" 3 Float,
+    Lrp "LRP" 3 Float,
+    AddSat "ADDSAT" 2 Int,
+    SubSat "SUBSAT" 2 Int,
+    MadSat64 "I64MADSAT" 3 Int64,
+    MulHi "MUL_HI" 2 Int32,
+    MulHi64 "I64_MUL_HI" 2 Int64,
+    Hadd "HADD" 2 Int32,
+    Rhadd "RHADD" 2 Int32,
+    Hadd64 "I64HADD" 2 Int64,
+    Rhadd64 "I64RHADD" 2 Int64,
+    UpsampleShort "UPSAMPLE_SHORT" 2 Int16,
+    UpsampleInt "UPSAMPLE_INT" 2 Int32,
+    UpsampleLong "UPSAMPLE_LONG" 2 Int64,
+    Abs "ABS" 1 Number,
+    Lzd "LZD" 1 Int32,
+    Cbit "CBIT" 1 Int,
+    Bswap "BSWAP" 1 Int,
+    Bfrev "BFREV" 1 Int32,
+    Fbh "FBH" 1 Int32,
+    Fbl "FBL" 1 Int32,
+    Rndd "RNDD" 1 Float,
+    Rndu "RNDU" 1 Float,
+    Rndz "RNDZ" 1 Float,
+    Rnde "RNDE" 1 Float,
+    Sqrt "SQR" 1 Float,
+    Rsq "RSQ" 1 Float,
+    Rcp "RCP" 1 Float,
+    Sin "SIN" 1 Float,
+    Cos "COS" 1 Float,
+    Log "LOG" 1 Float,
+    Exp "EXP" 1 Float,
+    Pow "POW" 2 Float,
+    Bsf "BSF" 2 Int,
+    Bsb "BSB" 2 Int,
+}
+
+/// A comparison. With a NaN only `Ne` is true.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Comparison {
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+    Ord,
+}
+
+/// `CVT`, `SAT_CVT`, `F16TO32` or `F32TO16`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Conversion {
+    Plain,
+    Saturating,
+    HalfToFloat,
+    FloatToHalf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AtomicOp {
+    And,
+    Or,
+    Xor,
+    Xchg,
+    Inc,
+    Dec,
+    Add,
+    Sub,
+    Imax,
+    Imin,
+    Umax,
+    Umin,
+    CmpXchg,
+}
+
+impl AtomicOp {
+    /// The number of operands besides the address.
+    pub fn arity(self) -> usize {
+        match self {
+            AtomicOp::Inc | AtomicOp::Dec => 0,
+            AtomicOp::CmpXchg => 2,
+            _ => 1,
+        }
+    }
+}
+
+/// What a `SUBGROUP_` or `WORKGROUP_` instruction computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum GroupOp {
+    Any,
+    All,
+    Broadcast,
+    Reduce(Combiner),
+    Inclusive(Combiner),
+    Exclusive(Combiner),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Combiner {
+    Add,
+    Min,
+    Max,
+}

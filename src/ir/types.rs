@@ -1,0 +1,101 @@
+//! Register families, and the types that instructions read them as.
+
+/// How much a register holds. Registers are untyped bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Family {
+    /// A truth value. After `fix-bools` it is a flag that lives within one block.
+    Bool,
+    /// A bit per lane. A write replaces the bits of all lanes, switched off or not.
+    BoolBit,
+    /// A word per lane, all ones or zero.
+    BoolUw,
+    Byte,
+    Word,
+    Dword,
+    Qword,
+    Oword,
+    Hword,
+    Reg,
+}
+
+impl Family {
+    pub fn is_bool(self) -> bool {
+        matches!(self, Family::Bool | Family::BoolBit | Family::BoolUw)
+    }
+
+    /// The size of one lane's value.
+    pub fn bytes(self) -> u32 {
+        match self {
+            Family::Byte => 1,
+            Family::Bool | Family::BoolBit | Family::BoolUw | Family::Word => 2,
+            Family::Dword => 4,
+            Family::Qword => 8,
+            Family::Oword => 16,
+            Family::Hword | Family::Reg => 32,
+        }
+    }
+}
+
+/// An instruction's type suffix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// No suffix: the opcode takes none, or a stock dump left it out.
+    None,
+    Bool,
+    BoolBit,
+    BoolUw,
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    Half,
+    Float,
+    Double,
+}
+
+impl Type {
+    /// The family of the registers that hold this type; `dword` for [`Type::None`].
+    pub fn family(self) -> Family {
+        match self {
+            Type::Bool => Family::Bool,
+            Type::BoolBit => Family::BoolBit,
+            Type::BoolUw => Family::BoolUw,
+            Type::I8 | Type::U8 => Family::Byte,
+            Type::I16 | Type::U16 | Type::Half => Family::Word,
+            Type::None | Type::I32 | Type::U32 | Type::Float => Family::Dword,
+            Type::I64 | Type::U64 | Type::Double => Family::Qword,
+        }
+    }
+
+    pub fn bytes(self) -> u32 {
+        self.family().bytes()
+    }
+
+    pub fn bits(self) -> u32 {
+        self.bytes() * 8
+    }
+
+    pub fn is_bool(self) -> bool {
+        self.family().is_bool()
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Type::Half | Type::Float | Type::Double)
+    }
+
+    pub fn is_signed_int(self) -> bool {
+        matches!(self, Type::I8 | Type::I16 | Type::I32 | Type::I64)
+    }
+
+    pub fn is_unsigned_int(self) -> bool {
+        matches!(self, Type::U8 | Type::U16 | Type::U32 | Type::U64)
+    }
+
+    pub fn is_int(self) -> bool {
+        self.is_signed_int() || self.is_unsigned_int()
+    }
+}

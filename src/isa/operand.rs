@@ -1,0 +1,158 @@
+//! Operands: a register or an immediate, read as a type through a region.
+
+use crate::entity::entity;
+
+/// The size of a general register.
+pub const GRF_BYTES: u16 = 32;
+/// The number of general registers.
+pub const GRF_COUNT: u16 = 128;
+
+entity! {
+    /// A virtual register: a run of bytes, or a flag, that `regalloc` has yet to place.
+    VReg
+}
+
+/// A hardware element type. `V`, `UV` and `VF` are vector immediates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(clippy::upper_case_acronyms)]
+pub enum DataType {
+    UB,
+    B,
+    UW,
+    W,
+    UD,
+    D,
+    UQ,
+    Q,
+    HF,
+    F,
+    DF,
+    V,
+    UV,
+    VF,
+}
+
+impl DataType {
+    /// The size of one element.
+    pub fn bytes(self) -> u16 {
+        use DataType::*;
+        match self {
+            UB | B => 1,
+            UW | W | HF | V | UV => 2,
+            UD | D | F | VF => 4,
+            UQ | Q | DF => 8,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(
+            self,
+            DataType::HF | DataType::F | DataType::DF | DataType::VF
+        )
+    }
+}
+
+/// A 16-bit flag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Flag {
+    /// 0 to 3 for f0.0, f0.1, f1.0 and f1.1.
+    Physical(u8),
+    Virtual(VReg),
+}
+
+/// Where an operand's value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Base {
+    Null,
+    Grf(u8),
+    Virtual(VReg),
+    /// The bits, low dword first; two halves keep an operand small.
+    Immediate([u32; 2]),
+    Flag(Flag),
+    Accumulator(u8),
+    /// a0.
+    Address,
+    /// Any other architecture register, by the number that the encoding gives it.
+    Architecture(u8),
+    /// The general registers, at the byte address in word `address_word` of a0 plus `displacement`.
+    /// Before allocation, addresses count from the start of `within`, and stay inside it.
+    Indirect {
+        address_word: u8,
+        displacement: i16,
+        within: Option<VReg>,
+    },
+}
+
+/// `<vertical; width, horizontal>`, in elements. A destination uses only `horizontal`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Region {
+    pub vertical: u8,
+    pub width: u8,
+    pub horizontal: u8,
+}
+
+impl Region {
+    pub const SCALAR: Region = Region {
+        vertical: 0,
+        width: 1,
+        horizontal: 0,
+    };
+    /// The `vertical` of an indirect source in which each row has its own address word.
+    pub const PER_ROW_ADDRESS: u8 = u8::MAX;
+
+    /// The region of a destination.
+    pub const fn stride(horizontal: u8) -> Region {
+        Region {
+            vertical: 0,
+            width: 1,
+            horizontal,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Operand {
+    pub base: Base,
+    /// Bytes from the start of `base`. In a virtual register it may pass one GRF.
+    pub offset: u16,
+    pub ty: DataType,
+    pub region: Region,
+    pub negate: bool,
+    pub abs: bool,
+}
+
+impl Operand {
+    pub const NULL: Operand = Operand::new(Base::Null, DataType::UD, Region::SCALAR);
+
+    pub const fn new(base: Base, ty: DataType, region: Region) -> Self {
+        Self {
+            base,
+            offset: 0,
+            ty,
+            region,
+            negate: false,
+            abs: false,
+        }
+    }
+
+    /// An immediate with the low bits of `bits`.
+    pub fn immediate(bits: u64, ty: DataType) -> Self {
+        let bits = match ty {
+            DataType::UW | DataType::W | DataType::HF => bits & 0xffff,
+            DataType::UQ | DataType::Q | DataType::DF => bits,
+            _ => bits & 0xffff_ffff,
+        };
+        Self::new(
+            Base::Immediate([bits as u32, (bits >> 32) as u32]),
+            ty,
+            Region::SCALAR,
+        )
+    }
+
+    pub fn immediate_bits(&self) -> Option<u64> {
+        match self.base {
+            Base::Immediate([low, high]) => Some(u64::from(high) << 32 | u64::from(low)),
+            _ => None,
+        }
+    }
+}

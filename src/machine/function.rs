@@ -1,0 +1,92 @@
+//! A kernel in machine IR, and the values that its threads start with.
+
+use crate::entity::EntityVec;
+use crate::ir::{Bti, ImageFact, Interface, Label, Names, SimdWidth, Special};
+use crate::isa::{Inst, Target, VReg};
+
+/// What a virtual register needs from the allocator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Flag,
+    /// Contiguous general-register bytes. From 32 bytes up they start a GRF; fewer are aligned
+    /// to the next power of two.
+    Bytes(u16),
+}
+
+/// A value that the runtime writes into the constant payload (CURBE).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PayloadField {
+    /// Local ids have a dword per lane; the others are scalars.
+    Special(Special),
+    /// The whole of the argument with this number.
+    Argument(u32),
+    ImageInfo(Bti, ImageFact),
+}
+
+/// Where a payload field is on entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PayloadPlace {
+    Virtual(VReg),
+    /// Bytes from the start of r1.
+    Curbe(u16),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PayloadEntry {
+    pub field: PayloadField,
+    pub place: PayloadPlace,
+}
+
+/// How far a machine function has come.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stage {
+    /// After `select`. The only physical general register in use is r0, the thread header.
+    Virtual,
+    /// After `regalloc`.
+    Physical { curbe_size: u16 },
+    /// After `encode`. `offsets` has the place in `code` of each instruction of the body.
+    Encoded {
+        curbe_size: u16,
+        code: Vec<u8>,
+        offsets: Vec<u32>,
+    },
+}
+
+/// One kernel, for one target and width.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub interface: Interface,
+    pub target: Target,
+    pub width: SimdWidth,
+    pub stage: Stage,
+    pub payload: Vec<PayloadEntry>,
+    /// Bytes of spill space that each thread uses.
+    pub scratch_size: u32,
+    pub storage: EntityVec<VReg, Storage>,
+    pub vreg_names: Names<VReg>,
+    pub labels: Names<Label>,
+    pub body: Vec<Inst>,
+}
+
+impl Function {
+    /// An empty function on virtual registers.
+    pub fn new(interface: Interface, target: Target, width: SimdWidth) -> Self {
+        Self {
+            interface,
+            target,
+            width,
+            stage: Stage::Virtual,
+            payload: Vec::new(),
+            scratch_size: 0,
+            storage: EntityVec::default(),
+            vreg_names: Names::default(),
+            labels: Names::default(),
+            body: Vec::new(),
+        }
+    }
+
+    pub fn new_vreg(&mut self, storage: Storage) -> VReg {
+        self.vreg_names.fresh();
+        self.storage.push(storage)
+    }
+}

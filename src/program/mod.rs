@@ -1,0 +1,1 @@
+//! Beignet's program binary.
