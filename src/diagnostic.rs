@@ -1,5 +1,11 @@
 //! Messages that point at the user's text.
 
+use std::io::{self, IsTerminal, Write};
+
+use codespan_reporting::diagnostic as codespan;
+use codespan_reporting::files::SimpleFile;
+use codespan_reporting::term::{self, termcolor};
+
 /// A byte range of the input. A derived instruction keeps the span of the one that it came from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
@@ -10,6 +16,17 @@ pub struct Span {
 impl Span {
     /// For what has no place in any text.
     pub const NONE: Span = Span { start: 0, end: 0 };
+
+    pub fn new(start: usize, end: usize) -> Span {
+        Span {
+            start: start as u32,
+            end: end as u32,
+        }
+    }
+
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
 }
 
 /// How much a [`Diagnostic`] matters.
@@ -46,6 +63,22 @@ impl Diagnostic {
         Self::new(Severity::Error, span, message)
     }
 
+    pub fn warning(span: Span, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, span, message)
+    }
+
+    /// Adds "did you mean" if one of `candidates` is close to `name`.
+    pub fn suggesting<S: AsRef<str>>(
+        self,
+        name: &str,
+        candidates: impl IntoIterator<Item = S>,
+    ) -> Self {
+        match nearest(name, candidates) {
+            Some(name) => self.with_note(format!("did you mean `{}`?", name.as_ref())),
+            None => self,
+        }
+    }
+
     pub fn with_label(mut self, span: Span, message: impl Into<String>) -> Self {
         self.labels.push((span, message.into()));
         self
@@ -54,5 +87,87 @@ impl Diagnostic {
     pub fn with_note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
         self
+    }
+}
+
+/// The candidate that `name` is most likely a misspelling of, whatever its case.
+pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    let name = name.to_ascii_lowercase();
+    let allowed = name.len().div_ceil(3).min(8);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.as_ref().len().abs_diff(name.len()) <= allowed)
+        .map(|candidate| {
+            let spelling = candidate.as_ref().to_ascii_lowercase();
+            (strsim::osa_distance(&name, &spelling), candidate)
+        })
+        .filter(|(distance, _)| *distance <= allowed)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// The file that spans point into.
+#[derive(Clone, Copy, Debug)]
+pub struct Source<'a> {
+    pub name: &'a str,
+    /// Empty if the input is not text.
+    pub text: &'a str,
+}
+
+impl Source<'_> {
+    /// Prints to standard error, in colour on a terminal unless `NO_COLOR` is set.
+    pub fn report(self, diagnostics: &[Diagnostic]) {
+        if diagnostics.is_empty() {
+            return;
+        }
+        let choice = match io::stderr().is_terminal() {
+            true => termcolor::ColorChoice::Auto,
+            false => termcolor::ColorChoice::Never,
+        };
+        let mut buffer = termcolor::BufferWriter::stderr(choice).buffer();
+        self.emit(diagnostics, &mut buffer);
+        // There is nowhere left to tell of a failure to write to standard error.
+        let _ = io::stderr().write_all(buffer.as_slice());
+    }
+
+    /// The text that [`Source::report`] prints, without colour.
+    pub fn render(self, diagnostics: &[Diagnostic]) -> String {
+        let mut buffer = termcolor::Buffer::no_color();
+        self.emit(diagnostics, &mut buffer);
+        String::from_utf8_lossy(buffer.as_slice()).into_owned()
+    }
+
+    fn emit(self, diagnostics: &[Diagnostic], buffer: &mut termcolor::Buffer) {
+        let file = SimpleFile::new(self.name, self.text);
+        let config = term::Config {
+            chars: term::Chars::ascii(),
+            ..term::Config::default()
+        };
+        for diagnostic in diagnostics {
+            term::emit_to_write_style(buffer, &config, &file, &self.to_codespan(diagnostic))
+                .expect("every label lies inside the text");
+        }
+    }
+
+    fn to_codespan(self, diagnostic: &Diagnostic) -> codespan::Diagnostic<()> {
+        let in_text = |span: Span| span != Span::NONE && self.text.get(span.range()).is_some();
+        let mut result = codespan::Diagnostic::new(match diagnostic.severity {
+            Severity::Error => codespan::Severity::Error,
+            Severity::Warning => codespan::Severity::Warning,
+            Severity::Remark => codespan::Severity::Note,
+        })
+        .with_notes(diagnostic.notes.clone());
+        if in_text(diagnostic.span) {
+            result.message.clone_from(&diagnostic.message);
+            let label = codespan::Label::primary((), diagnostic.span.range());
+            result.labels.push(label);
+        } else {
+            result.message = format!("{}: {}", self.name, diagnostic.message);
+        }
+        for (span, message) in diagnostic.labels.iter().filter(|(span, _)| in_text(*span)) {
+            let label = codespan::Label::secondary((), span.range());
+            result.labels.push(label.with_message(message));
+        }
+        result
     }
 }

@@ -74,6 +74,39 @@ pub struct ImageInfo {
     pub fact: ImageFact,
 }
 
+/// What the `liveness` pass found, kept only to be printed. Any other pass makes it stale.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LivenessReport {
+    /// In the order of the body.
+    pub sets: Vec<LiveSet>,
+    pub intervals: Vec<LiveInterval>,
+}
+
+/// A `.live_in` or `.live_out` line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LiveSet {
+    pub edge: BlockEdge,
+    /// The line stands just before this index of the body, which may be its length.
+    pub before: usize,
+    /// The block's first or last position, on the scale of the intervals.
+    pub position: u32,
+    pub regs: Vec<Reg>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BlockEdge {
+    In,
+    Out,
+}
+
+/// An `.interval` line: the positions `start..=end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LiveInterval {
+    pub reg: Reg,
+    pub start: u32,
+    pub end: u32,
+}
+
 /// One kernel. Its body is a flat list, as in the text; `analysis::Flow` finds the blocks.
 #[derive(Clone, Debug)]
 pub struct Function {
@@ -90,6 +123,7 @@ pub struct Function {
     pub reg_names: Names<Reg>,
     pub labels: Names<Label>,
     pub body: Vec<Inst>,
+    pub liveness: Option<LivenessReport>,
 }
 
 impl Function {
@@ -107,6 +141,7 @@ impl Function {
             reg_names: Names::default(),
             labels: Names::default(),
             body: Vec::new(),
+            liveness: None,
         };
         for special in Special::ALL {
             function.new_reg(special.family());

@@ -66,6 +66,8 @@ pub struct Function {
     pub vreg_names: Names<VReg>,
     pub labels: Names<Label>,
     pub body: Vec<Inst>,
+    /// Remarks for the reader, printed as comments and never read back.
+    pub notes: Vec<String>,
 }
 
 impl Function {
@@ -82,6 +84,7 @@ impl Function {
             vreg_names: Names::default(),
             labels: Names::default(),
             body: Vec::new(),
+            notes: Vec::new(),
         }
     }
 
