@@ -1,0 +1,278 @@
+//! The blocks and loops of a Gen IR function, in the order that a thread runs them.
+//!
+//! Block ids are that order. Each loop is a contiguous run of blocks, and every edge goes forward
+//! except those to the head of a loop around their source. A thread always runs the first block
+//! that has lanes waiting; lanes that go back to a loop's head wait until the loop's last block
+//! has had its turn. An irreducible loop is one that forward edges enter in the middle.
+//!
+//! Loops are the graph's cycles, so a block that only leaves a loop comes after it, wherever the
+//! text has it. Within these rules, blocks keep the order of the text.
+
+mod cycles;
+mod split;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+use self::cycles::Cycles;
+use super::MultiMap;
+use crate::entity::{Entity, EntityVec, entity};
+use crate::ir::{Function, Reg};
+
+entity! {
+    /// A reachable basic block.
+    BlockId
+}
+entity! {
+    /// A loop. Outer loops come before the loops that they hold.
+    LoopId
+}
+
+/// How lanes leave a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Jump(BlockId),
+    /// The instruction just after the block's `insts` is the branch. The two blocks differ.
+    Branch {
+        condition: Reg,
+        if_true: BlockId,
+        if_false: BlockId,
+    },
+    Return,
+}
+
+impl Exit {
+    pub fn successors(self) -> impl Iterator<Item = BlockId> + Clone {
+        let (blocks, count) = match self {
+            Exit::Jump(to) => ([to, to], 1),
+            Exit::Branch {
+                if_true, if_false, ..
+            } => ([if_true, if_false], 2),
+            Exit::Return => ([BlockId(0); 2], 0),
+        };
+        blocks.into_iter().take(count)
+    }
+
+    /// The register that the branch reads.
+    pub fn condition(self) -> Option<Reg> {
+        match self {
+            Exit::Branch { condition, .. } => Some(condition),
+            _ => None,
+        }
+    }
+
+    /// The same exit with other targets. A branch whose targets meet becomes a jump.
+    pub fn retarget(self, mut target: impl FnMut(BlockId) -> BlockId) -> Exit {
+        match self {
+            Exit::Jump(to) => Exit::Jump(target(to)),
+            Exit::Branch {
+                condition,
+                if_true,
+                if_false,
+            } => match (target(if_true), target(if_false)) {
+                (if_true, if_false) if if_true == if_false => Exit::Jump(if_true),
+                (if_true, if_false) => Exit::Branch {
+                    condition,
+                    if_true,
+                    if_false,
+                },
+            },
+            Exit::Return => Exit::Return,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// Places in the function's body. No label or branch is among them.
+    pub insts: Range<usize>,
+    pub exit: Exit,
+    /// The innermost loop around the block.
+    pub within: Option<LoopId>,
+}
+
+/// The blocks `head..=last`. No two loops share a head, but they may share a last block.
+#[derive(Clone, Copy, Debug)]
+pub struct Loop {
+    pub head: BlockId,
+    pub last: BlockId,
+    pub parent: Option<LoopId>,
+    /// 1 for a loop that is in no other.
+    pub depth: u32,
+    /// Some edge enters the loop at a block other than its head.
+    pub irreducible: bool,
+}
+
+impl Loop {
+    pub fn contains(&self, block: BlockId) -> bool {
+        self.head <= block && block <= self.last
+    }
+}
+
+/// Block 0 is the entry, and is in no loop. The block that returns, if one is reachable, is last.
+#[derive(Clone, Debug)]
+pub struct Flow {
+    pub blocks: EntityVec<BlockId, Block>,
+    pub loops: EntityVec<LoopId, Loop>,
+    predecessors: MultiMap<BlockId, BlockId>,
+}
+
+impl Flow {
+    /// Leaves out the blocks that only pass lanes on, unless they head a loop: two loops that
+    /// shared a head would gather their lanes at other times than the text's loops do.
+    pub fn new(function: &Function) -> Flow {
+        let blocks = split::blocks(function);
+        arrange(&blocks).finish(&blocks, |block| block.insts.is_empty())
+    }
+
+    /// Keeps every reachable block of the text, for reports about the text.
+    pub fn with_empty_blocks(function: &Function) -> Flow {
+        let blocks = split::blocks(function);
+        arrange(&blocks).finish(&blocks, |block| block.insts == (0..0))
+    }
+
+    /// In rising order, so those that come back to a loop's head are last.
+    pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
+        &self.predecessors[block]
+    }
+
+    pub fn successors(&self, block: BlockId) -> impl Iterator<Item = BlockId> + Clone + use<> {
+        self.blocks[block].exit.successors()
+    }
+
+    /// The loop that starts at `block`.
+    pub fn loop_headed_by(&self, block: BlockId) -> Option<LoopId> {
+        (self.blocks[block].within).filter(|&id| self.loops[id].head == block)
+    }
+
+    /// The number of loops around `block`.
+    pub fn depth(&self, block: BlockId) -> u32 {
+        (self.blocks[block].within).map_or(0, |id| self.loops[id].depth)
+    }
+
+    fn with_edges(blocks: EntityVec<BlockId, Block>, loops: EntityVec<LoopId, Loop>) -> Flow {
+        let edges: Vec<_> = (blocks.iter())
+            .flat_map(|(from, block)| block.exit.successors().map(move |to| (to, from)))
+            .collect();
+        let predecessors = MultiMap::new(blocks.len(), &edges);
+        let mut flow = Flow {
+            blocks,
+            loops,
+            predecessors,
+        };
+        flow.find_irreducible_loops();
+        flow
+    }
+
+    fn find_irreducible_loops(&mut self) {
+        // For each loop, the first block with an edge to one of its blocks other than the head.
+        let mut first_source = EntityVec::filled(self.loops.len(), BlockId(u32::MAX));
+        for (id, block) in self.blocks.iter().rev() {
+            let Some(within) = block.within else { continue };
+            let source = self.predecessors[id][0];
+            let around = &mut self.loops[within];
+            if around.head != id {
+                first_source[within] = source.min(first_source[within]);
+                continue;
+            }
+            around.irreducible = first_source[within] < id;
+            if let Some(parent) = around.parent {
+                first_source[parent] = first_source[parent].min(first_source[within]).min(source);
+            }
+        }
+    }
+}
+
+/// The blocks of the text in running order. Its ids are those of [`split::blocks`].
+struct Order {
+    sequence: Vec<BlockId>,
+    cycles: Cycles,
+}
+
+/// Sorts the blocks topologically, finishing each loop before anything outside it, and otherwise
+/// taking the ready block that comes first in the text.
+fn arrange(blocks: &EntityVec<BlockId, Block>) -> Order {
+    let cycles = Cycles::new(blocks);
+    let mut unplaced_sources = EntityVec::filled(blocks.len(), 0u32);
+    for &entered in cycles.entered.values().iter().flatten().flatten() {
+        unplaced_sources[entered] += 1;
+    }
+    let mut depths = EntityVec::filled(blocks.len(), 0u32);
+    let mut sequence = Vec::with_capacity(blocks.len());
+    let mut ready = BinaryHeap::from([(0, Reverse(BlockId(0)))]);
+    while let Some((depth, Reverse(block))) = ready.pop() {
+        sequence.push(block);
+        depths[block] = depth + u32::from(cycles.is_head[block]);
+        for entered in cycles.entered[block].into_iter().flatten() {
+            unplaced_sources[entered] -= 1;
+            if unplaced_sources[entered] == 0 {
+                let depth = cycles.outer_head[entered].map_or(0, |head| depths[head]);
+                ready.push((depth, Reverse(entered)));
+            }
+        }
+    }
+    Order { sequence, cycles }
+}
+
+impl Order {
+    /// Numbers the blocks and loops, and threads edges through the jumps that `may_skip`.
+    fn finish(&self, text: &EntityVec<BlockId, Block>, may_skip: impl Fn(&Block) -> bool) -> Flow {
+        let Cycles {
+            is_head,
+            outer_head,
+            ..
+        } = &self.cycles;
+        let skipped_to = |id: BlockId| match text[id].exit {
+            Exit::Jump(to) if !is_head[id] && may_skip(&text[id]) => Some(to),
+            _ => None,
+        };
+        let mut new_ids = EntityVec::filled(text.len(), BlockId(0));
+        let mut loop_ids = EntityVec::filled(text.len(), LoopId(0));
+        let mut blocks = EntityVec::<BlockId, Block>::default();
+        let mut loops = EntityVec::<LoopId, Loop>::default();
+        for &id in &self.sequence {
+            let mut within = outer_head[id].map(|head| loop_ids[head]);
+            let new_id = BlockId::new(blocks.len());
+            // An empty entry stays if a loop comes next.
+            let is_entry = blocks.is_empty();
+            if skipped_to(id).is_some_and(|to| !(is_entry && is_head[to])) {
+                continue;
+            }
+            if is_head[id] {
+                let depth = within.map_or(1, |parent| loops[parent].depth + 1);
+                loop_ids[id] = loops.push(Loop {
+                    head: new_id,
+                    last: new_id,
+                    parent: within,
+                    depth,
+                    irreducible: false,
+                });
+                within = Some(loop_ids[id]);
+            }
+            if let Some(within) = within {
+                loops[within].last = new_id;
+            }
+            new_ids[id] = blocks.push(Block {
+                within,
+                ..text[id].clone()
+            });
+        }
+        for &id in self.sequence.iter().rev() {
+            if let (Some(to), BlockId(0)) = (skipped_to(id), new_ids[id]) {
+                new_ids[id] = new_ids[to];
+            }
+        }
+        for block in blocks.values_mut() {
+            block.exit = block.exit.retarget(|to| new_ids[to]);
+        }
+        for id in loops.keys().rev() {
+            if let Some(parent) = loops[id].parent {
+                loops[parent].last = loops[parent].last.max(loops[id].last);
+            }
+        }
+        Flow::with_edges(blocks, loops)
+    }
+}

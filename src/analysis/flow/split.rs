@@ -1,0 +1,79 @@
+//! Cuts a function's body at every label and branch.
+
+use super::{Block, BlockId, Exit};
+use crate::entity::{Entity, EntityVec};
+use crate::ir::{Function, Label, Op};
+
+/// The blocks in the order of the text, reachable or not. No edge leads to the first, and only the
+/// last returns.
+pub fn blocks(function: &Function) -> EntityVec<BlockId, Block> {
+    let body = &function.body;
+    let mut blocks = EntityVec::<BlockId, Block>::default();
+    let mut labelled = EntityVec::<Label, _>::filled(function.labels.len(), None);
+    let mut start = 0;
+    let mut close = |end: usize| {
+        let next = BlockId::new(blocks.len() + 1);
+        blocks.push(Block {
+            insts: start..end,
+            exit: Exit::Jump(next),
+            within: None,
+        });
+        start = end + 1;
+        next
+    };
+    for (place, inst) in body.iter().enumerate() {
+        match inst.op {
+            Op::Label(label) | Op::EndIf(label) | Op::Else { defines: label, .. } => {
+                labelled[label] = Some(close(place));
+            }
+            Op::Ret if place + 1 == body.len() => {}
+            Op::Bra(_) | Op::If { .. } | Op::While(_) | Op::Ret => {
+                close(place);
+            }
+            _ => {}
+        }
+    }
+    let ends_in_ret = body.last().is_some_and(|inst| inst.op == Op::Ret);
+    let end = body.len() - usize::from(ends_in_ret);
+    if body[..end].iter().any(|inst| inst.op == Op::Ret) {
+        // An early `RET` needs somewhere to go that does nothing.
+        close(end);
+        start = end;
+    }
+    let last = blocks.push(Block {
+        insts: start..end,
+        exit: Exit::Return,
+        within: None,
+    });
+
+    let find = |label: Label| labelled[label].unwrap_or(last);
+    for block in blocks.values_mut() {
+        let (Exit::Jump(next), Some(inst)) = (block.exit, body.get(block.insts.end)) else {
+            continue;
+        };
+        let (if_true, if_false) = match inst.op {
+            Op::Bra(to)
+            | Op::While(to)
+            | Op::If {
+                inverted: true,
+                target: to,
+            } => (find(to), next),
+            Op::If {
+                inverted: false,
+                target,
+            } => (next, find(target)),
+            Op::Else { endif, .. } => (find(endif), next),
+            Op::Ret => (last, last),
+            _ => continue,
+        };
+        block.exit = match inst.srcs() {
+            &[condition] if if_true != if_false => Exit::Branch {
+                condition,
+                if_true,
+                if_false,
+            },
+            _ => Exit::Jump(if_true),
+        };
+    }
+    blocks
+}

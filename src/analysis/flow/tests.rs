@@ -1,0 +1,155 @@
+use super::*;
+use crate::analysis::Dominators;
+use crate::diagnostic::Span;
+use crate::ir::{Family, Inst, Interface, Label, Op, PointerSize, Type};
+
+/// How a block of a test graph ends.
+#[derive(Clone, Copy)]
+enum End {
+    Fall,
+    Goto(usize),
+    Maybe(usize),
+}
+
+/// A function with a block for each entry, which says whether the block has an instruction.
+fn graph(blocks: &[(bool, End)]) -> Function {
+    let mut function = Function::new(Interface::default(), PointerSize::Bits32);
+    let condition = function.new_reg(Family::Bool);
+    let labels: Vec<Label> = (0..=blocks.len())
+        .map(|_| function.labels.fresh())
+        .collect();
+    let mut add = |op, srcs: &[Reg]| {
+        function
+            .body
+            .push(Inst::new(op, Type::None, &[], srcs, Span::NONE))
+    };
+    for (&(filled, end), &label) in blocks.iter().zip(&labels) {
+        add(Op::Label(label), &[]);
+        if filled {
+            add(Op::Wait, &[]);
+        }
+        match end {
+            End::Fall => {}
+            End::Goto(to) => add(Op::Bra(labels[to]), &[]),
+            End::Maybe(to) => add(Op::Bra(labels[to]), &[condition]),
+        }
+    }
+    add(Op::Label(labels[blocks.len()]), &[]);
+    add(Op::Ret, &[]);
+    function
+}
+
+fn random_graph(rng: &mut fastrand::Rng) -> Function {
+    let count = rng.usize(1..14);
+    let block = |_| {
+        let to = rng.usize(..=count);
+        (
+            rng.u8(..4) > 0,
+            [End::Fall, End::Goto(to), End::Maybe(to), End::Maybe(to)][rng.usize(..4)],
+        )
+    };
+    graph(&(0..count).map(block).collect::<Vec<_>>())
+}
+
+/// The blocks that `start` reaches through blocks that are `allowed`.
+fn reach(
+    flow: &Flow,
+    start: BlockId,
+    allowed: impl Fn(BlockId) -> bool,
+) -> EntityVec<BlockId, bool> {
+    let mut seen = EntityVec::filled(flow.blocks.len(), false);
+    let mut work = vec![start];
+    while let Some(block) = work.pop() {
+        if allowed(block) && !std::mem::replace(&mut seen[block], true) {
+            work.extend(flow.successors(block));
+        }
+    }
+    seen
+}
+
+fn check_invariants(flow: &Flow) {
+    assert_eq!(flow.blocks[BlockId(0)].within, None);
+    assert!(!reach(flow, BlockId(0), |_| true).values().contains(&false));
+    for (id, block) in flow.blocks.iter() {
+        let innermost = flow
+            .loops
+            .iter()
+            .rev()
+            .find(|(_, around)| around.contains(id));
+        assert_eq!(block.within, innermost.map(|(id, _)| id));
+        assert!(block.exit != Exit::Return || id.index() + 1 == flow.blocks.len());
+        for to in flow.successors(id).filter(|&to| to <= id) {
+            assert!(flow.loops[flow.loop_headed_by(to).unwrap()].contains(id));
+        }
+    }
+    for (_, around) in flow.loops.iter() {
+        let members = || flow.blocks.keys().filter(|&id| around.contains(id));
+        assert!(members().all(|id| reach(flow, id, |id| around.contains(id))[around.head]));
+        let entered = members()
+            .skip(1)
+            .any(|id| flow.predecessors(id)[0] < around.head);
+        assert_eq!(around.irreducible, entered);
+    }
+}
+
+#[test]
+fn random_graphs_meet_the_invariants() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..3000 {
+        let function = random_graph(&mut rng);
+        check_invariants(&Flow::new(&function));
+        check_invariants(&Flow::with_empty_blocks(&function));
+    }
+}
+
+#[test]
+fn dominators_match_their_definition() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    for _ in 0..2000 {
+        let flow = Flow::new(&random_graph(&mut rng));
+        let dominators = Dominators::new(&flow);
+        for above in flow.blocks.keys() {
+            for (below, &bypassed) in reach(&flow, BlockId(0), |id| id != above).iter() {
+                assert_eq!(dominators.dominates(above, below), !bypassed);
+            }
+        }
+    }
+}
+
+#[test]
+fn text_order_is_kept() {
+    let ends = [
+        End::Maybe(2),
+        End::Goto(3),
+        End::Fall,
+        End::Maybe(4),
+        End::Maybe(3),
+    ];
+    let flow = Flow::new(&graph(&ends.map(|end| (true, end))));
+    assert!(
+        flow.blocks
+            .values()
+            .is_sorted_by_key(|block| block.insts.start)
+    );
+}
+
+#[test]
+fn an_empty_head_keeps_two_loops_apart() {
+    let flow = Flow::new(&graph(&[
+        (false, End::Fall),
+        (true, End::Maybe(1)),
+        (true, End::Maybe(0)),
+    ]));
+    assert_eq!(flow.loops.len(), 2);
+}
+
+#[test]
+fn deep_nests_need_no_stack() {
+    let depth = 10_000;
+    let heads = (0..depth).map(|_| (true, End::Fall));
+    let latches = (0..depth).rev().map(|head| (true, End::Maybe(head)));
+    let flow = Flow::new(&graph(&heads.chain(latches).collect::<Vec<_>>()));
+    let innermost = BlockId::new(depth);
+    assert_eq!(flow.depth(innermost) as usize, depth);
+    assert!(Dominators::new(&flow).dominates(BlockId(1), innermost));
+}

@@ -1,0 +1,27 @@
+//! Disjoint sets in which the caller chooses who stands for each set.
+
+use crate::entity::{Entity, EntityVec};
+
+#[derive(Clone, Debug)]
+pub struct UnionFind<K>(EntityVec<K, K>);
+
+impl<K: Entity + Eq> UnionFind<K> {
+    pub fn new(len: usize) -> Self {
+        Self((0..len).map(K::new).collect())
+    }
+
+    /// The member that stands for `key`'s set.
+    #[inline]
+    pub fn find(&mut self, mut key: K) -> K {
+        while self.0[key] != key {
+            self.0[key] = self.0[self.0[key]];
+            key = self.0[key];
+        }
+        key
+    }
+
+    /// Puts the set that `root` stands for into the set of `into`.
+    pub fn join(&mut self, root: K, into: K) {
+        self.0[root] = into;
+    }
+}
