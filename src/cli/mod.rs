@@ -1,5 +1,7 @@
 //! Entry points of the command-line tools, and the conventions that they share.
 
+mod compile;
+
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;

@@ -1,1 +1,16 @@
 //! The pass manager and the named passes.
+//!
+//! `table` lists the passes and the standard pipelines, `pipeline` turns the user's options into
+//! steps, and `manager` runs them. A pass sees the rest of the compiler through its [`Context`].
+
+mod context;
+mod manager;
+mod options;
+mod pipeline;
+mod table;
+
+pub use context::{Context, Failure, PassResult};
+pub use manager::{Observer, Report};
+pub use options::{OptionKind, OptionValues, PassOption};
+pub use pipeline::{OptLevel, Options, Pipeline, PipelineError};
+pub use table::{PASSES, Pass, Run, Stage};

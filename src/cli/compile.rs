@@ -1,0 +1,101 @@
+//! The options of every tool that compiles.
+
+use crate::ir::SimdWidth;
+use crate::isa::Target;
+use crate::pass::{OptLevel, Options};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Compiling")]
+pub(crate) struct CompileArgs {
+    /// Run these passes, in order: `a,b<option;option=value>`. `O0` and `O2` name those pipelines
+    #[arg(long = "pass", visible_alias = "passes", value_name = "PASSES")]
+    pub passes: Vec<String>,
+
+    /// Run the whole pipeline, without optimisation
+    #[arg(long = "O0", overrides_with = "o2")]
+    pub o0: bool,
+
+    /// Run the whole pipeline, with optimisation
+    #[arg(long = "O2")]
+    pub o2: bool,
+
+    /// Set an option of a pass in the pipeline, such as `regalloc.spill-all`
+    #[arg(long, value_name = "PASS.OPTION[=VALUE]", value_delimiter = ',')]
+    pub pass_option: Vec<String>,
+
+    /// End the pipeline after this pass
+    #[arg(long, value_name = "PASS")]
+    pub stop_after: Option<String>,
+
+    /// Compile for ivb (the default), hsw, bdw, skl or kbl
+    #[arg(long, value_parser = parse_target)]
+    pub target: Option<Target>,
+
+    /// Force a width. The default is the kernel's `.simd_width`, or else the best that fits
+    #[arg(long, value_name = "8|16", value_parser = parse_width)]
+    pub simd: Option<SimdWidth>,
+
+    /// Let float results lose precision
+    #[arg(long)]
+    pub relaxed_math: bool,
+
+    /// Verify after each pass and prove the register allocation, as `-pass` does
+    #[arg(long)]
+    pub verify_each: bool,
+
+    /// Explain decisions, such as why a width was given up
+    #[arg(long)]
+    pub remarks: bool,
+
+    /// Stop optimising after N rewrites
+    #[arg(long, value_name = "N")]
+    pub bisect_limit: Option<u64>,
+}
+
+impl CompileArgs {
+    /// Whether the user asked for any pass.
+    pub fn names_passes(&self) -> bool {
+        self.o0 || self.o2 || !self.passes.is_empty()
+    }
+
+    /// The options as given. With `to_code` they also finish whatever stages are left: by `-O0`
+    /// after named passes, and otherwise by `-O2`.
+    pub fn options(&self, to_code: bool) -> Options {
+        let level = if self.o2 || (to_code && !self.names_passes()) {
+            Some(OptLevel::O2)
+        } else {
+            (self.o0 || to_code).then_some(OptLevel::O0)
+        };
+        Options {
+            passes: self.passes.clone(),
+            level,
+            pass_options: self.pass_option.clone(),
+            stop_after: self.stop_after.clone(),
+            target: self.target,
+            width: self.simd,
+            relaxed_math: self.relaxed_math,
+            verify_each: self.verify_each || !self.passes.is_empty(),
+            remarks: self.remarks,
+            bisect_limit: self.bisect_limit,
+        }
+    }
+}
+
+fn parse_target(text: &str) -> Result<Target, String> {
+    Ok(match text {
+        "ivb" => Target::Ivb,
+        "hsw" => Target::Hsw,
+        "bdw" => Target::Bdw,
+        "skl" => Target::Skl,
+        "kbl" => Target::Kbl,
+        _ => return Err("expected ivb, hsw, bdw, skl or kbl".to_owned()),
+    })
+}
+
+pub(crate) fn parse_width(text: &str) -> Result<SimdWidth, &'static str> {
+    match text {
+        "8" => Ok(SimdWidth::Simd8),
+        "16" => Ok(SimdWidth::Simd16),
+        _ => Err("expected 8 or 16"),
+    }
+}

@@ -1,0 +1,152 @@
+//! What a pass can ask of the manager, and how it fails.
+
+use std::any::{Any, TypeId};
+use std::fmt::{self, Write};
+use std::rc::Rc;
+
+use super::{OptionValues, Options, Report};
+use crate::diagnostic::{Diagnostic, Severity, Span};
+use crate::ir::SimdWidth;
+use crate::isa::Target;
+
+pub type PassResult = Result<(), Failure>;
+
+/// Why a pass gave up. `?` makes one from a [`Diagnostic`] or from several.
+#[derive(Debug)]
+pub struct Failure {
+    pub(super) errors: Vec<Diagnostic>,
+    pub(super) too_wide: bool,
+}
+
+impl Failure {
+    /// A failure that a narrower width may avoid. The manager tries one if it can.
+    pub fn too_wide(error: Diagnostic) -> Self {
+        Self {
+            errors: vec![error],
+            too_wide: true,
+        }
+    }
+}
+
+impl From<Vec<Diagnostic>> for Failure {
+    fn from(errors: Vec<Diagnostic>) -> Self {
+        Self {
+            errors,
+            too_wide: false,
+        }
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(error: Diagnostic) -> Self {
+        vec![error].into()
+    }
+}
+
+/// The settings and services of one run of one pass.
+pub struct Context<'a> {
+    pub target: Target,
+    /// The width that `select` is to use. Passes on Gen IR run before it is chosen.
+    pub width: SimdWidth,
+    /// The manager will try a narrower width after [`Failure::too_wide`].
+    pub can_narrow: bool,
+    pub relaxed_math: bool,
+    /// The user wants each pass's work checked.
+    pub verify: bool,
+    pub options: &'a OptionValues,
+    pub(super) pass: &'static str,
+    pub(super) settings: &'a Options,
+    pub(super) report: &'a mut Report,
+    pub(super) analyses: &'a mut Analyses,
+}
+
+impl Context<'_> {
+    pub fn warn(&mut self, span: Span, message: impl Into<String>) {
+        let warning = Diagnostic::new(Severity::Warning, span, message);
+        self.report.diagnostics.push(warning);
+    }
+
+    /// Explains a decision. `make` runs only under `-remarks`.
+    pub fn remark(&mut self, make: impl FnOnce() -> Diagnostic) {
+        if self.settings.remarks {
+            let severity = Severity::Remark;
+            (self.report.diagnostics).push(Diagnostic { severity, ..make() });
+        }
+    }
+
+    /// Adds a line to the listing, which tools print as comments above their output.
+    pub fn list(&mut self, line: fmt::Arguments) {
+        writeln!(self.report.listing, "; {line}").expect("a string takes any text");
+    }
+
+    /// Asks to make one optional change to the code at `span`, and counts it for `-bisect-limit`.
+    #[inline]
+    pub fn allow_rewrite(&mut self, span: Span) -> bool {
+        self.report.rewrites += 1;
+        match self.settings.bisect_limit {
+            None => true,
+            Some(limit) => self.within_limit(limit, span),
+        }
+    }
+
+    #[cold]
+    fn within_limit(&mut self, limit: u64, span: Span) -> bool {
+        if self.report.rewrites == limit {
+            let message = format!("rewrite {limit}, the last allowed, is by `{}`", self.pass);
+            let remark = Diagnostic::new(Severity::Remark, span, message);
+            self.report.diagnostics.push(remark);
+        }
+        self.report.rewrites <= limit
+    }
+
+    /// The kernel's analysis of type `T`: the one that an earlier pass kept, or else `compute`'s.
+    pub fn analysis<T: Any>(&mut self, compute: impl FnOnce() -> T) -> Rc<T> {
+        let mut cached = self.analyses.cached.iter();
+        if let Some(found) = cached.find_map(|entry| entry.value.clone().downcast().ok()) {
+            return found;
+        }
+        let value = Rc::new(compute());
+        self.analyses.cached.push(Cached {
+            value: value.clone(),
+            kept: false,
+        });
+        value
+    }
+
+    /// Says that the cached `T` still holds. What a pass does not keep is dropped when it ends.
+    pub fn keep<T: Any>(&mut self) {
+        for entry in &mut self.analyses.cached {
+            entry.kept |= (*entry.value).type_id() == TypeId::of::<T>();
+        }
+    }
+
+    /// Keeps every cached analysis, for a pass that changed nothing.
+    pub fn keep_all(&mut self) {
+        for entry in &mut self.analyses.cached {
+            entry.kept = true;
+        }
+    }
+
+    /// Drops every cached analysis now, for a pass that needs fresh ones after a change.
+    pub fn invalidate(&mut self) {
+        self.analyses.cached.clear();
+    }
+}
+
+/// The analyses that hold for the kernel at hand.
+#[derive(Clone, Default)]
+pub(super) struct Analyses {
+    cached: Vec<Cached>,
+}
+
+#[derive(Clone)]
+struct Cached {
+    value: Rc<dyn Any>,
+    kept: bool,
+}
+
+impl Analyses {
+    pub fn end_pass(&mut self) {
+        (self.cached).retain_mut(|entry| std::mem::take(&mut entry.kept));
+    }
+}

@@ -1,0 +1,289 @@
+//! Runs a pipeline: a kernel at a time, and at the best width that fits.
+//!
+//! The passes from `select` on run first at SIMD16, where `regalloc` may not spill. If one of them
+//! finds the kernel too wide they run again at SIMD8, on the same Gen IR. Everything that the first
+//! attempt reported is forgotten, so a retry equals a fresh compile at that width.
+
+use std::mem;
+
+use super::context::Analyses;
+use super::pipeline::Step;
+use super::{Context, Failure, Pass, PassResult, Pipeline, Run, Stage};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::ir::SimdWidth;
+use crate::module::{Kernel, Module};
+
+/// Watches passes run. Except around a pass on the whole file, the module that an observer sees
+/// holds only the kernel at hand.
+pub trait Observer {
+    fn before(&mut self, _pass: &'static Pass, _module: &Module) {}
+
+    /// An error ends the pipeline.
+    fn after(&mut self, _pass: &'static Pass, _module: &Module) -> Result<(), Vec<Diagnostic>> {
+        Ok(())
+    }
+
+    /// The width was given up: the passes since `select` last began count for nothing.
+    fn retry(&mut self) {}
+}
+
+/// What a run has to say, besides its errors.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// Warnings and remarks.
+    pub diagnostics: Vec<Diagnostic>,
+    /// What passes were asked to list, as comment lines.
+    pub listing: String,
+    /// The number of rewrites that optimisations asked to make.
+    pub rewrites: u64,
+}
+
+impl Pipeline {
+    /// Runs the passes on `module`. After an error the module is fit only to be dropped.
+    pub fn run(&self, module: &mut Module) -> Result<Report, Vec<Diagnostic>> {
+        self.run_observed(module, &mut [])
+    }
+
+    /// As [`Pipeline::run`]. The errors come after any warnings and remarks that led up to them.
+    pub(crate) fn run_observed(
+        &self,
+        module: &mut Module,
+        observers: &mut [&mut dyn Observer],
+    ) -> Result<Report, Vec<Diagnostic>> {
+        let mut manager = Manager::new(self, observers);
+        match manager.run_module(module) {
+            Ok(()) => Ok(manager.report),
+            Err(failure) => Err([manager.report.diagnostics, failure.errors].concat()),
+        }
+    }
+}
+
+struct Manager<'a, 'o> {
+    pipeline: &'a Pipeline,
+    observers: &'a mut [&'o mut dyn Observer],
+    report: Report,
+    analyses: Analyses,
+    width: SimdWidth,
+    can_narrow: bool,
+    /// The kernel that `select` last replaced.
+    selected_from: Option<Kernel>,
+}
+
+impl<'a, 'o> Manager<'a, 'o> {
+    fn new(pipeline: &'a Pipeline, observers: &'a mut [&'o mut dyn Observer]) -> Self {
+        Self {
+            pipeline,
+            observers,
+            report: Report::default(),
+            analyses: Analyses::default(),
+            width: SimdWidth::Simd16,
+            can_narrow: false,
+            selected_from: None,
+        }
+    }
+
+    fn run_module(&mut self, module: &mut Module) -> PassResult {
+        let Pipeline { steps, end, .. } = self.pipeline;
+        (module.kernels.iter()).try_for_each(|kernel| self.check_settings(kernel))?;
+        let is_whole_file = |step: &Step| matches!(step.pass.run, Run::Module(_));
+        let mut done = 0;
+        for group in steps.chunk_by(|a, b| !is_whole_file(a) && !is_whole_file(b)) {
+            if done >= *end {
+                break;
+            }
+            if is_whole_file(&group[0]) {
+                self.analyses = Analyses::default();
+                self.run_step(&group[0], module)?;
+            } else {
+                self.run_each_kernel(group, group.len().min(end - done), module)?;
+            }
+            done += group.len();
+        }
+        Ok(())
+    }
+
+    /// Refuses a target or width that the kernel's text contradicts.
+    fn check_settings(&self, kernel: &Kernel) -> Result<(), Diagnostic> {
+        let options = &self.pipeline.options;
+        let (target, width) = match kernel {
+            Kernel::Gen(function) => (None, function.simd_width),
+            Kernel::Machine(function) => (Some(function.target), Some(function.width)),
+        };
+        let interface = kernel.interface();
+        let name = &interface.name;
+        let message = match (target.zip(options.target), width.zip(options.width)) {
+            (Some((own, asked)), _) if own != asked => {
+                format!("`-target={asked:?}` contradicts `{name}`, which is code for {own:?}")
+            }
+            (_, Some((own, asked))) if own != asked => format!(
+                "`-simd={}` contradicts `{name}`, which has `.simd_width {}`",
+                asked.lanes(),
+                own.lanes()
+            ),
+            _ => return Ok(()),
+        };
+        Err(Diagnostic::error(interface.span, message))
+    }
+
+    /// Runs `steps[..end]` on each kernel, and reports the errors of all.
+    fn run_each_kernel(&mut self, steps: &[Step], end: usize, module: &mut Module) -> PassResult {
+        let mut errors = Vec::new();
+        let mut finished = Vec::new();
+        for kernel in mem::take(&mut module.kernels) {
+            module.kernels.push(kernel);
+            self.analyses = Analyses::default();
+            if let Err(failure) = self.run_kernel(steps, end, module) {
+                errors.extend(failure.errors);
+            }
+            finished.append(&mut module.kernels);
+        }
+        module.kernels = finished;
+        if errors.is_empty() {
+            Ok(())
+        } else {
+            Err(errors.into())
+        }
+    }
+
+    fn run_kernel(&mut self, steps: &[Step], end: usize, module: &mut Module) -> PassResult {
+        let is_select = |step: &Step| matches!(step.pass.run, Run::Select(_));
+        let select = steps[..end].iter().position(is_select).unwrap_or(end);
+        self.run_steps(&steps[..select], module)?;
+
+        let mut required = match &module.kernels[0] {
+            Kernel::Gen(function) => function.simd_width.or(self.pipeline.options.width),
+            Kernel::Machine(function) => Some(function.width),
+        };
+        if required.is_none() && select < end && end < steps.len() {
+            required = Some(self.rehearse(&steps[select..], module));
+        }
+        match required {
+            Some(width) => self.attempt(width, false, &steps[select..end], module),
+            None => self.run_at_best_width(&steps[select..end], module),
+        }
+    }
+
+    /// The width that `steps` would end with, for a run that stops before the choice is made.
+    fn rehearse(&self, steps: &[Step], module: &Module) -> SimdWidth {
+        let mut unobserved = Manager::new(self.pipeline, &mut []);
+        unobserved.report.rewrites = self.report.rewrites;
+        match unobserved.attempt(SimdWidth::Simd16, true, steps, &mut module.clone()) {
+            Err(failure) if failure.too_wide => SimdWidth::Simd8,
+            _ => SimdWidth::Simd16,
+        }
+    }
+
+    fn run_at_best_width(&mut self, steps: &[Step], module: &mut Module) -> PassResult {
+        let (report, analyses) = (self.report.clone(), self.analyses.clone());
+        let reasons = match self.attempt(SimdWidth::Simd16, true, steps, module) {
+            Err(failure) if failure.too_wide => failure.errors,
+            result => return result,
+        };
+        (self.report, self.analyses) = (report, analyses);
+        if let Some(kernel) = self.selected_from.take() {
+            module.kernels[0] = kernel;
+        }
+        if self.pipeline.options.remarks {
+            let remarks = reasons.into_iter().map(|reason| Diagnostic {
+                severity: Severity::Remark,
+                message: format!("gave up SIMD16 for SIMD8: {}", reason.message),
+                ..reason
+            });
+            self.report.diagnostics.extend(remarks);
+        }
+        for observer in self.observers.iter_mut() {
+            observer.retry();
+        }
+        self.attempt(SimdWidth::Simd8, false, steps, module)
+    }
+
+    fn attempt(
+        &mut self,
+        width: SimdWidth,
+        can_narrow: bool,
+        steps: &[Step],
+        module: &mut Module,
+    ) -> PassResult {
+        (self.width, self.can_narrow, self.selected_from) = (width, can_narrow, None);
+        self.run_steps(steps, module)
+    }
+
+    fn run_steps(&mut self, steps: &[Step], module: &mut Module) -> PassResult {
+        for step in steps {
+            let kernel = &module.kernels[0];
+            let stage = Stage::of(kernel);
+            match step.pass.run.stages() {
+                Some((takes, _)) if takes < stage && step.implied => {}
+                Some((takes, _)) if takes != stage => {
+                    return Err(wrong_stage(step.pass, takes, kernel).into());
+                }
+                _ => self.run_step(step, module)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn run_step(&mut self, step: &Step, module: &mut Module) -> PassResult {
+        for observer in self.observers.iter_mut() {
+            observer.before(step.pass, module);
+        }
+        self.call(step, module)?;
+        self.analyses.end_pass();
+        for observer in self.observers.iter_mut() {
+            observer.after(step.pass, module)?;
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, step: &Step, module: &mut Module) -> PassResult {
+        let settings = &self.pipeline.options;
+        let mut cx = Context {
+            target: settings.target.unwrap_or_default(),
+            width: self.width,
+            can_narrow: self.can_narrow,
+            relaxed_math: settings.relaxed_math,
+            verify: settings.verify_each || cfg!(debug_assertions),
+            options: &step.options,
+            pass: step.pass.name,
+            settings,
+            report: &mut self.report,
+            analyses: &mut self.analyses,
+        };
+        match (step.pass.run, module.kernels.first_mut()) {
+            (Run::Module(run), _) => run(module, &mut cx),
+            (Run::Gen(run), Some(Kernel::Gen(function))) => run(function, &mut cx),
+            (Run::Select(run), Some(Kernel::Gen(function))) => {
+                let selected = Kernel::Machine(run(function, &mut cx)?);
+                self.selected_from = Some(mem::replace(&mut module.kernels[0], selected));
+                Ok(())
+            }
+            (
+                Run::Virtual(run) | Run::Allocate(run) | Run::Physical(run) | Run::Encode(run),
+                Some(Kernel::Machine(function)),
+            ) => {
+                (cx.target, cx.width) = (function.target, function.width);
+                run(function, &mut cx)
+            }
+            _ => unreachable!("the stage was checked"),
+        }
+    }
+}
+
+fn wrong_stage(pass: &Pass, takes: Stage, kernel: &Kernel) -> Diagnostic {
+    let (interface, stage) = (kernel.interface(), Stage::of(kernel));
+    let (pass, kernel) = (pass.name, &interface.name);
+    let advice = if stage < takes {
+        let missing: Vec<_> = stage.passes_to(takes).collect();
+        format!("run `{}` first", missing.join("` and `"))
+    } else {
+        let next = takes.passes_to(stage).next().unwrap_or_default();
+        if next == pass {
+            "it has already run".to_owned()
+        } else {
+            format!("it must come before `{next}`")
+        }
+    };
+    let message = format!("`{pass}` takes {takes}, but `{kernel}` is {stage}: {advice}");
+    Diagnostic::error(interface.span, message)
+}

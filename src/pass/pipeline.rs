@@ -1,0 +1,215 @@
+//! Turns the user's options into a list of steps, and refuses options that make no sense.
+
+use super::table::{O0, O2};
+use super::{OptionValues, PASSES, Pass, Stage};
+use crate::ir::SimdWidth;
+use crate::isa::Target;
+
+/// A standard pipeline, from Gen IR to code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OptLevel {
+    /// Only the passes that a kernel needs.
+    O0,
+    /// With every optimisation.
+    O2,
+}
+
+/// What to run, and for which machine. The default runs nothing.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Lists of passes to run first, each written as in `-pass=a,b<option;option=value>`.
+    pub passes: Vec<String>,
+    /// The standard pipeline that takes each kernel on from the stage that `passes` left it at.
+    pub level: Option<OptLevel>,
+    /// Options for passes wherever they run, each written `pass.option` or `pass.option=value`.
+    pub pass_options: Vec<String>,
+    /// The pass after whose first run the pipeline ends.
+    pub stop_after: Option<String>,
+    /// By default a kernel's own target, or Ivy Bridge.
+    pub target: Option<Target>,
+    /// By default a kernel's own width, or the best that fits.
+    pub width: Option<SimdWidth>,
+    /// Lets float results lose precision.
+    pub relaxed_math: bool,
+    /// Verifies after each pass. Builds with debug assertions always do.
+    pub verify_each: bool,
+    /// Reports decisions, such as why a width was given up.
+    pub remarks: bool,
+    /// The number of rewrites after which optimisations do nothing.
+    pub bisect_limit: Option<u64>,
+}
+
+/// Options that name no pass, or that a pass does not have.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct PipelineError(String);
+
+/// Passes that are ready to run.
+#[derive(Clone, Debug)]
+pub struct Pipeline {
+    pub(super) options: Options,
+    pub(super) steps: Vec<Step>,
+    /// The number of steps that run. Those past `stop_after` only help to choose the width.
+    pub(super) end: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Step {
+    pub pass: &'static Pass,
+    pub options: OptionValues,
+    /// From a standard pipeline: a kernel that is past the pass's stage skips it.
+    pub implied: bool,
+}
+
+impl Pipeline {
+    /// Looks up the passes that `options` names.
+    pub fn new(options: Options) -> Result<Self, PipelineError> {
+        let mut steps = Vec::new();
+        for entry in options.passes.iter().flat_map(|list| split_list(list)) {
+            match entry {
+                "O0" => append_level(&mut steps, OptLevel::O0)?,
+                "O2" => append_level(&mut steps, OptLevel::O2)?,
+                _ => steps.push(Step::parse(entry)?),
+            }
+        }
+        if let Some(level) = options.level {
+            append_level(&mut steps, level)?;
+        }
+        for setting in &options.pass_options {
+            apply_setting(&mut steps, setting)?;
+        }
+        let end = match &options.stop_after {
+            Some(name) => position(&steps, name)? + 1,
+            None => steps.len(),
+        };
+        Ok(Self {
+            options,
+            steps,
+            end,
+        })
+    }
+
+    /// The passes that will run, in order.
+    pub(crate) fn passes(&self) -> impl Iterator<Item = &'static Pass> {
+        self.steps[..self.end].iter().map(|step| step.pass)
+    }
+
+    /// Fails unless the pass called `name` will run.
+    pub(crate) fn require(&self, name: &str) -> Result<(), PipelineError> {
+        position(&self.steps[..self.end], name).map(drop)
+    }
+}
+
+impl Step {
+    /// Reads `name` or `name<option;option=value>`.
+    fn parse(entry: &str) -> Result<Self, PipelineError> {
+        let (name, settings) = match entry.split_once('<') {
+            None => (entry, ""),
+            Some((name, rest)) => match rest.strip_suffix('>') {
+                Some(settings) => (name, settings),
+                None => return Err(PipelineError(format!("expected `>` to end `{entry}`"))),
+            },
+        };
+        let mut step = Self {
+            pass: find_pass(name)?,
+            options: OptionValues::default(),
+            implied: false,
+        };
+        for setting in settings.split([';', ',']).filter(|text| !text.is_empty()) {
+            step.set(setting.trim())?;
+        }
+        Ok(step)
+    }
+
+    fn set(&mut self, setting: &str) -> Result<(), PipelineError> {
+        let (name, value) = match setting.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (setting, None),
+        };
+        let Pass { options, .. } = self.pass;
+        let pass = self.pass.name;
+        let Some(option) = options.iter().find(|option| option.name == name) else {
+            let known: Vec<_> = options.iter().map(|option| option.usage()).collect();
+            return Err(PipelineError(if known.is_empty() {
+                format!("`{pass}` takes no options")
+            } else {
+                let known = known.join(", ");
+                format!("`{pass}` has no option `{name}`; it takes {known}")
+            }));
+        };
+        self.options.set(option, value).ok_or_else(|| {
+            let usage = option.usage();
+            PipelineError(format!("`{pass}` expected `{usage}`, not `{setting}`"))
+        })
+    }
+}
+
+/// Splits at the commas outside `<>`.
+fn split_list(list: &str) -> impl Iterator<Item = &str> {
+    let mut in_options = false;
+    list.split(move |c| {
+        in_options = c == '<' || (in_options && c != '>');
+        c == ',' && !in_options
+    })
+    .map(str::trim)
+    .filter(|entry| !entry.is_empty())
+}
+
+/// Adds the part of a standard pipeline that `steps` has not gone past.
+fn append_level(steps: &mut Vec<Step>, level: OptLevel) -> Result<(), PipelineError> {
+    let reached = (steps.iter().filter_map(|step| step.pass.run.stages()))
+        .map(|(_, leaves)| leaves)
+        .max()
+        .unwrap_or(Stage::Gen);
+    let entries = match level {
+        OptLevel::O0 => O0,
+        OptLevel::O2 => O2,
+    };
+    for entry in entries {
+        let mut step = Step::parse(entry)?;
+        step.implied = true;
+        if (step.pass.run.stages()).is_none_or(|(takes, _)| takes >= reached) {
+            steps.push(step);
+        }
+    }
+    Ok(())
+}
+
+/// Gives `pass.option=value` to each run of that pass.
+fn apply_setting(steps: &mut [Step], setting: &str) -> Result<(), PipelineError> {
+    let Some((name, option)) = setting.split_once('.') else {
+        return Err(PipelineError(format!(
+            "expected `PASS.OPTION`, such as `regalloc.spill-all`, not `{setting}`"
+        )));
+    };
+    position(steps, name)?;
+    (steps.iter_mut().filter(|step| step.pass.name == name)).try_for_each(|step| step.set(option))
+}
+
+fn position(steps: &[Step], name: &str) -> Result<usize, PipelineError> {
+    find_pass(name)?;
+    let found = steps.iter().position(|step| step.pass.name == name);
+    found.ok_or_else(|| {
+        let names: Vec<_> = steps.iter().map(|step| step.pass.name).collect();
+        PipelineError(if names.is_empty() {
+            format!("`{name}` is not in the pipeline, which is empty; add `-O2` or `-pass={name}`")
+        } else {
+            let names = names.join(",");
+            format!("`{name}` is not in the pipeline, which is {names}")
+        })
+    })
+}
+
+fn find_pass(name: &str) -> Result<&'static Pass, PipelineError> {
+    let found = PASSES.iter().find(|pass| pass.name == name);
+    found.ok_or_else(|| {
+        let names = PASSES.iter().map(|pass| pass.name);
+        let nearest = names.min_by_key(|known| strsim::damerau_levenshtein(name, known));
+        let nearest = nearest.unwrap_or_default();
+        PipelineError(format!(
+            "unknown pass `{name}`; did you mean `{nearest}`? `-list-passes` shows them all"
+        ))
+    })
+}

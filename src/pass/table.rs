@@ -1,0 +1,121 @@
+//! Every pass, and the standard pipelines.
+
+use std::fmt;
+
+use super::{Context, Failure, PassOption, PassResult};
+use crate::module::{Kernel, Module};
+use crate::{ir, machine};
+
+/// The passes, in the order that `-list-passes` shows.
+#[rustfmt::skip]
+pub static PASSES: &[Pass] = &[
+    // Gen IR.
+
+    // Machine IR.
+
+    // Edits, for reducing a kernel by hand.
+];
+
+/// `-O0`: what a kernel needs to become code. Entries are written as in `-pass=`.
+#[rustfmt::skip]
+pub(super) const O0: &[&str] = &[
+];
+
+/// `-O2`.
+#[rustfmt::skip]
+pub(super) const O2: &[&str] = &[
+];
+
+/// One row of [`PASSES`].
+#[derive(Debug)]
+pub struct Pass {
+    pub name: &'static str,
+    pub run: Run,
+    pub summary: &'static str,
+    pub options: &'static [PassOption],
+}
+
+impl Pass {
+    const fn new(name: &'static str, run: Run, summary: &'static str) -> Self {
+        Self {
+            name,
+            run,
+            summary,
+            options: &[],
+        }
+    }
+
+    const fn with_options(self, options: &'static [PassOption]) -> Self {
+        Self { options, ..self }
+    }
+}
+
+/// A pass's function. The variant says which stage it takes and which it leaves.
+#[derive(Clone, Copy, Debug)]
+pub enum Run {
+    Gen(fn(&mut ir::Function, &mut Context) -> PassResult),
+    /// Cannot change its input, so a retry at another width starts from the same Gen IR.
+    Select(fn(&ir::Function, &mut Context) -> Result<machine::Function, Failure>),
+    Virtual(fn(&mut machine::Function, &mut Context) -> PassResult),
+    Allocate(fn(&mut machine::Function, &mut Context) -> PassResult),
+    Physical(fn(&mut machine::Function, &mut Context) -> PassResult),
+    Encode(fn(&mut machine::Function, &mut Context) -> PassResult),
+    /// Takes the whole file, at any stage.
+    Module(fn(&mut Module, &mut Context) -> PassResult),
+}
+
+impl Run {
+    /// The stage that the pass takes and the one that it leaves, unless any will do.
+    pub fn stages(self) -> Option<(Stage, Stage)> {
+        Some(match self {
+            Run::Gen(_) => (Stage::Gen, Stage::Gen),
+            Run::Select(_) => (Stage::Gen, Stage::Virtual),
+            Run::Virtual(_) => (Stage::Virtual, Stage::Virtual),
+            Run::Allocate(_) => (Stage::Virtual, Stage::Physical),
+            Run::Physical(_) => (Stage::Physical, Stage::Physical),
+            Run::Encode(_) => (Stage::Physical, Stage::Encoded),
+            Run::Module(_) => return None,
+        })
+    }
+}
+
+/// How far a kernel has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Gen,
+    Virtual,
+    Physical,
+    Encoded,
+}
+
+impl Stage {
+    pub fn of(kernel: &Kernel) -> Stage {
+        match kernel {
+            Kernel::Gen(_) => Stage::Gen,
+            Kernel::Machine(function) => match function.stage {
+                machine::Stage::Virtual => Stage::Virtual,
+                machine::Stage::Physical { .. } => Stage::Physical,
+                machine::Stage::Encoded { .. } => Stage::Encoded,
+            },
+        }
+    }
+
+    /// The names of the passes that take a kernel from this stage to a later one.
+    pub(super) fn passes_to(self, later: Stage) -> impl Iterator<Item = &'static str> {
+        PASSES.iter().filter_map(move |pass| {
+            let (takes, leaves) = pass.run.stages()?;
+            (self <= takes && takes < leaves && leaves <= later).then_some(pass.name)
+        })
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Stage::Gen => "Gen IR",
+            Stage::Virtual => "machine IR on virtual registers",
+            Stage::Physical => "machine IR on physical registers",
+            Stage::Encoded => "encoded machine IR",
+        })
+    }
+}
