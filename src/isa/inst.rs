@@ -1,86 +1,9 @@
 //! One hardware instruction. The same type serves with virtual registers, with physical ones, and
 //! as decoded from bytes.
 
-use super::{Flag, Operand};
+use super::{Flag, Opcode, Operand};
 use crate::diagnostic::Span;
 use crate::ir::Label;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Opcode {
-    Mov,
-    Sel,
-    Not,
-    And,
-    Or,
-    Xor,
-    Shr,
-    Shl,
-    Asr,
-    Cmp,
-    F32to16,
-    F16to32,
-    Bfrev,
-    Bfe,
-    Bfi1,
-    Bfi2,
-    Add,
-    Mul,
-    Avg,
-    Frc,
-    Rndu,
-    Rndd,
-    Rnde,
-    Rndz,
-    Mac,
-    Mach,
-    Lzd,
-    Fbh,
-    Fbl,
-    Cbit,
-    Addc,
-    Subb,
-    Mad,
-    Lrp,
-    Madm,
-    Math(MathFunction),
-    Send,
-    Sendc,
-    Sends,
-    Wait,
-    Nop,
-    Jmpi,
-    If,
-    Else,
-    Endif,
-    While,
-    Break,
-    Cont,
-    /// Not encoded: marks the head of the loop that the matching `while` closes.
-    Do,
-    /// Not encoded: defines a label.
-    Label(Label),
-    /// Not encoded: the whole of the destination's virtual register holds nothing that any lane
-    /// needs, so that partial writes which follow do not make it live further up.
-    Undef,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum MathFunction {
-    Inv,
-    Log,
-    Exp,
-    Sqrt,
-    Rsq,
-    Sin,
-    Cos,
-    Fdiv,
-    Pow,
-    IntDivBoth,
-    IntQuotient,
-    IntRemainder,
-    Invm,
-    Rsqrtm,
-}
 
 /// A condition modifier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,6 +16,18 @@ pub enum Condition {
     Le,
     Overflow,
     Unordered,
+}
+
+impl Condition {
+    pub const ALL: [Condition; 8] = {
+        use Condition::*;
+        [Eq, Ne, Gt, Ge, Lt, Le, Overflow, Unordered]
+    };
+
+    /// The name in Intel's assembler.
+    pub fn name(self) -> &'static str {
+        ["eq", "ne", "gt", "ge", "lt", "le", "ov", "un"][self as usize]
+    }
 }
 
 /// How a predicate reads its flag.
@@ -134,12 +69,83 @@ pub struct Descriptor {
     pub second_length: u8,
 }
 
+impl Descriptor {
+    /// The length of the (first) payload, in GRFs.
+    pub fn payload_length(&self) -> u8 {
+        (self.bits >> 25 & 0xf) as u8
+    }
+
+    /// The length of the response, in GRFs.
+    pub fn response_length(&self) -> u8 {
+        (self.bits >> 20 & 0x1f) as u8
+    }
+
+    pub fn ends_thread(&self) -> bool {
+        self.bits >> 31 != 0
+    }
+}
+
+/// Which of the extra-precision accumulators an operand of a macro instruction extends into:
+/// 0 to 7 for `mme0` to `mme7` (acc2 to acc9), or [`MacroAccumulator::NONE`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MacroAccumulator(pub u8);
+
+impl MacroAccumulator {
+    /// `nomme`.
+    pub const NONE: MacroAccumulator = MacroAccumulator(8);
+}
+
+/// Choices of encoding that do not change what an instruction does. The decoder records them so
+/// that encoding gives the same bits back. Only `encode` and the decoder set any.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Spelling(u16);
+
+impl Spelling {
+    pub const PLAIN: Spelling = Spelling(0);
+    /// The 8-byte form.
+    pub const COMPACTED: Spelling = Spelling(1);
+    /// A 16-bit immediate has zeros above it, and not a second copy.
+    pub const ZERO_EXTENDED: Spelling = Spelling(2);
+    /// A 16-bit immediate has ones above it, and not a second copy.
+    pub const ONE_EXTENDED: Spelling = Spelling(4);
+    /// The unused flag field names the second half of a flag register.
+    pub const IDLE_SUBFLAG: Spelling = Spelling(8);
+    /// The unused flag field names f1.
+    pub const IDLE_F1: Spelling = Spelling(16);
+    /// The operand fields that the opcode ignores are filled as Beignet fills them.
+    pub const BEIGNET_FILL: Spelling = Spelling(32);
+
+    /// Each choice, with its name among an instruction's options.
+    pub const NAMES: &[(&str, Spelling)] = &[
+        ("Compacted", Spelling::COMPACTED),
+        ("ZeroExtended", Spelling::ZERO_EXTENDED),
+        ("OneExtended", Spelling::ONE_EXTENDED),
+        ("IdleSubflag", Spelling::IDLE_SUBFLAG),
+        ("IdleF1", Spelling::IDLE_F1),
+        ("BeignetFill", Spelling::BEIGNET_FILL),
+    ];
+
+    pub fn has(self, choice: Spelling) -> bool {
+        self.0 & choice.0 != 0
+    }
+
+    pub fn set(&mut self, choice: Spelling, on: bool) {
+        self.0 = self.0 & !choice.0 | if on { choice.0 } else { 0 };
+    }
+}
+
 /// What only some opcodes have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Extra {
     None,
     Send(Descriptor),
-    Branch { jip: Jump, uip: Jump },
+    /// `uip` is `Implied` unless the opcode has one.
+    Branch {
+        jip: Jump,
+        uip: Jump,
+    },
+    /// For the destination, then each source.
+    Macro([MacroAccumulator; 4]),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -160,8 +166,11 @@ pub struct Inst {
     pub condition: Option<Condition>,
     pub dst: Operand,
     /// Unused sources are null. A `send` has its payload first; a `sends` has two.
+    /// Three-source and macro instructions have packed or scalar regions like any other: the
+    /// encoder turns those into Align16.
     pub srcs: [Operand; 3],
     pub extra: Extra,
+    pub spelling: Spelling,
     pub span: Span,
 }
 
@@ -182,7 +191,24 @@ impl Inst {
             dst: Operand::NULL,
             srcs: [Operand::NULL; 3],
             extra: Extra::None,
+            spelling: Spelling::PLAIN,
             span: Span::NONE,
         }
+    }
+
+    /// The sources that the opcode reads.
+    pub fn sources(&self) -> &[Operand] {
+        &self.srcs[..self.opcode.source_count()]
+    }
+
+    pub fn descriptor(&self) -> Option<&Descriptor> {
+        match &self.extra {
+            Extra::Send(descriptor) => Some(descriptor),
+            _ => None,
+        }
+    }
+
+    pub fn ends_thread(&self) -> bool {
+        self.descriptor().is_some_and(Descriptor::ends_thread)
     }
 }

@@ -1,9 +1,14 @@
 //! The Gen instruction set: targets, instructions, and their bits.
 
+mod effects;
 mod inst;
+mod message;
+mod opcode;
 mod operand;
 mod target;
 
 pub use inst::*;
+pub use message::*;
+pub use opcode::*;
 pub use operand::*;
 pub use target::*;

@@ -33,6 +33,27 @@ pub enum DataType {
 }
 
 impl DataType {
+    pub const ALL: [DataType; 14] = {
+        use DataType::*;
+        [UB, B, UW, W, UD, D, UQ, Q, HF, F, DF, V, UV, VF]
+    };
+
+    /// The name in Intel's assembler.
+    pub fn name(self) -> &'static str {
+        [
+            "ub", "b", "uw", "w", "ud", "d", "uq", "q", "hf", "f", "df", "v", "uv", "vf",
+        ][self as usize]
+    }
+
+    pub fn is_signed_int(self) -> bool {
+        use DataType::*;
+        matches!(self, B | W | D | Q | V)
+    }
+
+    pub fn is_vector(self) -> bool {
+        matches!(self, DataType::V | DataType::UV | DataType::VF)
+    }
+
     /// The size of one element.
     pub fn bytes(self) -> u16 {
         use DataType::*;
@@ -55,7 +76,7 @@ impl DataType {
 /// A 16-bit flag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Flag {
-    /// 0 to 3 for f0.0, f0.1, f1.0 and f1.1.
+    /// 0 to 3 for f0.0, f0.1, f1.0 and f1.1. As an operand, its `offset` is 0 or 1.
     Physical(u8),
     Virtual(VReg),
 }
@@ -83,6 +104,31 @@ pub enum Base {
     },
 }
 
+impl Base {
+    /// The channel enables.
+    pub const CE0: Base = Base::Architecture(0x40);
+    /// The state register.
+    pub const SR0: Base = Base::Architecture(0x70);
+    /// The control register.
+    pub const CR0: Base = Base::Architecture(0x80);
+    /// The notification counts, which `wait` reads.
+    pub const N0: Base = Base::Architecture(0x90);
+    /// The instruction pointer.
+    pub const IP: Base = Base::Architecture(0xa0);
+    /// The timestamp.
+    pub const TM0: Base = Base::Architecture(0xc0);
+
+    /// The `Architecture` registers that have a name, as in Intel's assembler.
+    pub const NAMED: &[(&str, Base)] = &[
+        ("ce", Base::CE0),
+        ("sr0", Base::SR0),
+        ("cr0", Base::CR0),
+        ("n0", Base::N0),
+        ("ip", Base::IP),
+        ("tm0", Base::TM0),
+    ];
+}
+
 /// `<vertical; width, horizontal>`, in elements. A destination uses only `horizontal`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Region {
@@ -99,6 +145,26 @@ impl Region {
     };
     /// The `vertical` of an indirect source in which each row has its own address word.
     pub const PER_ROW_ADDRESS: u8 = u8::MAX;
+
+    pub const fn new(vertical: u8, width: u8, horizontal: u8) -> Region {
+        Region {
+            vertical,
+            width,
+            horizontal,
+        }
+    }
+
+    /// Whether every channel of a source reads the same element.
+    pub fn is_scalar(self) -> bool {
+        self.vertical == 0 && self.horizontal == 0
+    }
+
+    /// The element of a source that `channel` reads.
+    pub fn element(self, channel: u8) -> u32 {
+        let width = self.width.max(1);
+        u32::from(channel / width) * u32::from(self.vertical)
+            + u32::from(channel % width) * u32::from(self.horizontal)
+    }
 
     /// The region of a destination.
     pub const fn stride(horizontal: u8) -> Region {

@@ -1,4 +1,6 @@
-//! The generations that we compile for.
+//! The generations that we compile for, and the table of what each can do.
+
+use std::fmt;
 
 /// A GPU generation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,3 +17,183 @@ pub enum Target {
     /// Kaby Lake and Coffee Lake: Skylake's code under another header.
     Kbl,
 }
+
+impl Target {
+    /// Every target, oldest first.
+    pub const ALL: [Target; 5] = [
+        Target::Ivb,
+        Target::Hsw,
+        Target::Bdw,
+        Target::Skl,
+        Target::Kbl,
+    ];
+
+    /// The name that `-target=` takes.
+    pub fn name(self) -> &'static str {
+        ["ivb", "hsw", "bdw", "skl", "kbl"][self as usize]
+    }
+
+    /// The target with this [`name`](Self::name).
+    pub fn from_name(name: &str) -> Option<Target> {
+        Target::ALL.into_iter().find(|target| target.name() == name)
+    }
+
+    pub(crate) fn caps(self) -> &'static Capabilities {
+        [&GEN7, &GEN75, &GEN8, &GEN9, &GEN9][self as usize]
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// How one generation differs from the others. The validator cites a source for each limit.
+#[derive(Debug)]
+pub struct Capabilities {
+    /// Instructions have Gen8's bit layout, with 32-bit branch offsets in bytes.
+    pub gen8_encoding: bool,
+    /// `jmpi` holds 32 bits of bytes, where Gen7's holds 16 bits of 8-byte units.
+    pub long_jmpi: bool,
+    /// The Q and UQ types, and 64-bit immediates.
+    pub int64: bool,
+    /// Arithmetic on DF.
+    pub double: bool,
+    /// The HF type. Without it, `f32to16` and `f16to32` convert.
+    pub half: bool,
+    /// `math` on HF.
+    pub half_math: bool,
+    /// `mul` reads all 32 bits of src1, not only the low 16.
+    pub full_multiply: bool,
+    /// `math` takes an immediate src1, and strides other than 1.
+    pub flexible_math: bool,
+    /// On logic instructions the negate modifier is a bitwise NOT.
+    pub negate_is_not: bool,
+    /// Three-source instructions may have 16 channels.
+    pub simd16_three_source: bool,
+    /// `cmp` on D, UD or F may have 16 channels.
+    pub simd16_dword_compare: bool,
+    /// `bfi1` and `bfi2` may have 16 channels.
+    pub simd16_bit_insert: bool,
+    /// A destination in two GRFs may take a source from one.
+    pub free_source_span: bool,
+    /// A destination's elements may be spread unevenly over GRFs and their halves.
+    pub free_destination_split: bool,
+    /// `mach` works on channels 8 to 15.
+    pub second_quarter_mach: bool,
+    /// A `cmp` with a null destination needs `{Switch}`.
+    pub null_compare_needs_switch: bool,
+    /// The instruction after `pow` or `fdiv` must not write two GRFs.
+    pub pow_hazard: bool,
+    /// A flag that is written must be read before the thread ends.
+    pub unread_flag_hazard: bool,
+    /// The number of words in a0.
+    pub address_words: u8,
+    /// Untyped, typed and media messages go to the second data port.
+    pub second_data_port: bool,
+    /// Messages with 64-bit addresses.
+    pub flat_addresses: bool,
+    /// `sends`, which takes its payload from two places.
+    pub split_send: bool,
+    /// The parameters of the sampler's `ld` are u, v, lod, r, and not u, lod, v, r.
+    pub ld_has_v_before_lod: bool,
+    /// The kernel itself must copy its local memory index from r0.0 to sr0.1.
+    pub manual_slm_offset: bool,
+    /// The bits of r0.2 that name the barrier.
+    pub barrier_id_mask: u32,
+    /// The most scratch bytes that a thread can have and scratch messages can reach.
+    pub max_scratch: u32,
+    /// Scratch sizes are powers of two from this one; if `None`, multiples of 1 KiB.
+    pub min_scratch_power: Option<u32>,
+    /// The most GRFs that one scratch message moves.
+    pub max_scratch_block: u8,
+}
+
+impl Capabilities {
+    /// The size that the hardware gives a thread that needs `bytes` of scratch.
+    pub fn scratch_allocation(&self, bytes: u32) -> u32 {
+        match self.min_scratch_power {
+            _ if bytes == 0 => 0,
+            Some(least) => bytes
+                .max(least)
+                .checked_next_power_of_two()
+                .unwrap_or(bytes),
+            None => bytes.checked_next_multiple_of(1024).unwrap_or(bytes),
+        }
+    }
+}
+
+const GEN7: Capabilities = Capabilities {
+    gen8_encoding: false,
+    long_jmpi: false,
+    int64: false,
+    double: false,
+    half: false,
+    half_math: false,
+    full_multiply: false,
+    flexible_math: false,
+    negate_is_not: false,
+    simd16_three_source: false,
+    simd16_dword_compare: false,
+    simd16_bit_insert: true,
+    free_source_span: false,
+    free_destination_split: false,
+    second_quarter_mach: false,
+    null_compare_needs_switch: true,
+    pow_hazard: false,
+    unread_flag_hazard: false,
+    address_words: 8,
+    second_data_port: false,
+    flat_addresses: false,
+    split_send: false,
+    ld_has_v_before_lod: false,
+    manual_slm_offset: false,
+    barrier_id_mask: 0x0f00_0000,
+    max_scratch: 12 * 1024,
+    min_scratch_power: None,
+    max_scratch_block: 4,
+};
+
+const GEN75: Capabilities = Capabilities {
+    long_jmpi: true,
+    simd16_three_source: true,
+    simd16_dword_compare: true,
+    simd16_bit_insert: false,
+    second_quarter_mach: true,
+    second_data_port: true,
+    manual_slm_offset: true,
+    max_scratch: 128 * 1024,
+    min_scratch_power: Some(2048),
+    ..GEN7
+};
+
+const GEN8: Capabilities = Capabilities {
+    gen8_encoding: true,
+    int64: true,
+    double: true,
+    half: true,
+    full_multiply: true,
+    flexible_math: true,
+    negate_is_not: true,
+    simd16_bit_insert: true,
+    free_source_span: true,
+    null_compare_needs_switch: false,
+    pow_hazard: true,
+    address_words: 16,
+    flat_addresses: true,
+    manual_slm_offset: false,
+    min_scratch_power: Some(1024),
+    max_scratch_block: 8,
+    ..GEN75
+};
+
+const GEN9: Capabilities = Capabilities {
+    half_math: true,
+    free_destination_split: true,
+    unread_flag_hazard: true,
+    split_send: true,
+    ld_has_v_before_lod: true,
+    barrier_id_mask: 0x8f00_0000,
+    ..GEN8
+};

@@ -1,0 +1,107 @@
+//! What an instruction reads and writes, for liveness, scheduling and validation.
+
+use std::ops::Range;
+
+use super::{Base, Flag, GRF_BYTES, Inst, MathFunction, Opcode, Operand, PredicateMode};
+
+impl Inst {
+    /// From the first to the last byte that source `index` reads, counted from the start of its
+    /// base. It means nothing for an immediate or an indirect source.
+    #[inline]
+    pub fn source_bytes(&self, index: usize) -> Range<u32> {
+        let source = &self.srcs[index];
+        match self.descriptor() {
+            Some(message) if index == 0 => whole_registers(source, message.payload_length()),
+            Some(message) => whole_registers(source, message.second_length),
+            None => elements(source, source.region.element(self.last_channel())),
+        }
+    }
+
+    /// From the first to the last byte that the instruction can write, counted from the start of
+    /// the destination's base.
+    #[inline]
+    pub fn destination_bytes(&self) -> Range<u32> {
+        if let Some(message) = self.descriptor() {
+            return whole_registers(&self.dst, message.response_length());
+        }
+        let last = u32::from(self.last_channel()) * u32::from(self.dst.region.horizontal);
+        let mut bytes = elements(&self.dst, last);
+        if self.opcode == Opcode::Math(MathFunction::IntDivBoth) {
+            bytes.end += u32::from(GRF_BYTES);
+        }
+        bytes
+    }
+
+    /// Whether a predicate keeps some channels from writing. That of `sel` only picks a source.
+    pub fn is_write_predicated(&self) -> bool {
+        self.predicate.is_some() && self.opcode != Opcode::Sel
+    }
+
+    /// The flag that the predicate reads. Flags that are operands show in the operands.
+    pub fn flag_read(&self) -> Option<Flag> {
+        self.predicate.map(|_| self.flag)
+    }
+
+    /// The flag that the condition writes. That of `sel` only picks a source.
+    pub fn flag_written(&self) -> Option<Flag> {
+        (self.condition.is_some() && self.opcode != Opcode::Sel).then_some(self.flag)
+    }
+
+    /// The bits of the execution mask, and of a flag, that belong to the instruction's channels.
+    pub fn channel_bits(&self) -> u16 {
+        bit_run(self.first_channel, self.exec_size)
+    }
+
+    /// The bits of the flag that the predicate reads.
+    pub fn predicate_bits(&self) -> u16 {
+        match self.predicate.map(|predicate| predicate.mode) {
+            None => 0,
+            Some(PredicateMode::PerChannel) => self.channel_bits(),
+            Some(PredicateMode::Any(group) | PredicateMode::All(group)) => bit_run(
+                self.first_channel - self.first_channel % group.max(1),
+                self.exec_size.max(group),
+            ),
+        }
+    }
+
+    /// Whether any accumulator is read, as an operand or by the nature of the opcode.
+    pub fn reads_any_accumulator(&self) -> bool {
+        matches!(self.opcode, Opcode::Mac | Opcode::Mach | Opcode::Madm)
+            || self.srcs.iter().any(is_accumulator)
+    }
+
+    /// Whether any accumulator is written, as the destination or on the side.
+    pub fn writes_any_accumulator(&self) -> bool {
+        self.writes_accumulator || self.opcode.is_macro() || is_accumulator(&self.dst)
+    }
+
+    /// Whether a0 is read: as a source, for an indirect operand or for a descriptor.
+    pub fn reads_address_register(&self) -> bool {
+        let is_indirect = |operand: &Operand| matches!(operand.base, Base::Indirect { .. });
+        is_indirect(&self.dst)
+            || self.descriptor().is_some_and(|message| message.in_register)
+            || (self.srcs.iter()).any(|source| is_indirect(source) || source.base == Base::Address)
+    }
+
+    fn last_channel(&self) -> u8 {
+        self.exec_size.saturating_sub(1)
+    }
+}
+
+fn is_accumulator(operand: &Operand) -> bool {
+    matches!(operand.base, Base::Accumulator(_))
+}
+
+fn bit_run(first: u8, count: u8) -> u16 {
+    (((1u64 << count.min(16)) - 1) << first.min(16)) as u16
+}
+
+fn elements(operand: &Operand, last: u32) -> Range<u32> {
+    let start = u32::from(operand.offset);
+    start..start + (last + 1) * u32::from(operand.ty.bytes())
+}
+
+fn whole_registers(operand: &Operand, count: u8) -> Range<u32> {
+    let start = u32::from(operand.offset);
+    start..start + u32::from(count) * u32::from(GRF_BYTES)
+}
