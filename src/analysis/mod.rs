@@ -2,10 +2,16 @@
 
 mod dominators;
 mod flow;
+mod liveness;
 mod multimap;
+mod uniformity;
 mod union_find;
+mod waiting;
 
 pub use dominators::Dominators;
 pub use flow::*;
+pub use liveness::Liveness;
 pub use multimap::MultiMap;
+pub use uniformity::{Uniformity, VARYING_SPECIALS, uniform_if};
 pub use union_find::UnionFind;
+pub use waiting::Wait;

@@ -1,5 +1,6 @@
 use super::*;
 use crate::analysis::Dominators;
+use crate::analysis::waiting::Waiting;
 use crate::diagnostic::Span;
 use crate::ir::{Family, Inst, Interface, Label, Op, PointerSize, Type};
 
@@ -152,4 +153,56 @@ fn deep_nests_need_no_stack() {
     let innermost = BlockId::new(depth);
     assert_eq!(flow.depth(innermost) as usize, depth);
     assert!(Dominators::new(&flow).dominates(BlockId(1), innermost));
+}
+
+/// Runs four lanes through `flow` as a thread does, and checks that each wait was foreseen.
+fn check_waits(flow: &Flow, rng: &mut fastrand::Rng) {
+    let mut waiting = Waiting::new(flow);
+    let branches = |block: &Block| block.exit.condition().is_some();
+    let divergent: Vec<bool> = (flow.blocks.values().iter())
+        .map(|block| branches(block) && rng.u8(..3) == 0)
+        .collect();
+    (flow.blocks.keys().filter(|id| divergent[id.index()])).for_each(|id| waiting.diverge(id));
+
+    // Each lane's last edge. A lane that went back runs after its loop's last block.
+    let mut lanes = [(None, BlockId(0)); 4];
+    let turn = |&(source, target): &(Option<BlockId>, BlockId)| match flow.loop_headed_by(target) {
+        Some(id) if source >= Some(target) => {
+            (flow.loops[id].last, u32::MAX - flow.loops[id].depth)
+        }
+        _ => (target, 0),
+    };
+    for _ in 0..60 {
+        let next = *lanes.iter().min_by_key(|lane| turn(lane)).unwrap();
+        let running = next.1;
+        let targets: Vec<BlockId> = flow.successors(running).collect();
+        let Some(&agreed) = rng.choice(&targets) else {
+            return;
+        };
+        for lane in &mut lanes {
+            if turn(lane) == turn(&next) {
+                let own = *rng.choice(&targets).unwrap();
+                *lane = (
+                    Some(running),
+                    if divergent[running.index()] {
+                        own
+                    } else {
+                        agreed
+                    },
+                );
+            } else {
+                let mut waits = waiting.found.iter();
+                assert!(waits.any(|wait| (Some(wait.source), wait.target) == *lane
+                    && (wait.first..wait.end).contains(&running)));
+            }
+        }
+    }
+}
+
+#[test]
+fn lanes_wait_only_where_foreseen() {
+    let mut rng = fastrand::Rng::with_seed(3);
+    for _ in 0..5000 {
+        check_waits(&Flow::new(&random_graph(&mut rng)), &mut rng);
+    }
 }

@@ -1,0 +1,252 @@
+//! Which registers can be one scalar for a whole thread, and which branches split its lanes.
+//!
+//! A register is uniform if every write gives all running lanes the same value, and no write runs
+//! while other lanes wait with the register live. The second rule covers values that leave a loop
+//! or a pair of arms at different times. Everything starts as uniform, and variation spreads.
+
+use super::waiting::{Wait, Waiting};
+use super::{BlockId, Flow, Liveness};
+use crate::entity::EntityVec;
+use crate::ir::{Function, GroupOp, Inst, Op, Reg, Space, Special};
+
+/// The special registers that differ between lanes on entry.
+pub const VARYING_SPECIALS: [Special; 11] = [
+    Special::LocalId0,
+    Special::LocalId1,
+    Special::LocalId2,
+    Special::StackPointer,
+    Special::BlockIp,
+    Special::DwBlockIp,
+    Special::ProfilingTimestamps0,
+    Special::ProfilingTimestamps1,
+    Special::ProfilingTimestamps2,
+    Special::ProfilingTimestamps3,
+    Special::ProfilingTimestamps4,
+];
+
+/// The sources that must be uniform for `inst`'s results to be; `None` if they never are.
+#[inline]
+pub fn uniform_if(inst: &Inst) -> Option<&[Reg]> {
+    let is_scan = |op| matches!(op, GroupOp::Inclusive(_) | GroupOp::Exclusive(_));
+    match inst.op {
+        Op::Alu(_)
+        | Op::Compare(_)
+        | Op::Select
+        | Op::LoadImm(_)
+        | Op::LoadUndefined
+        | Op::Convert { .. }
+        | Op::Bitcast { .. }
+        | Op::IndirectMov { .. }
+        | Op::GetImageInfo { .. } => Some(inst.srcs()),
+        Op::Load(access) if access.bti.is_some() && access.space != Space::Private => {
+            Some(inst.srcs())
+        }
+        Op::SimdShuffle => Some(&inst.srcs()[1..]),
+        Op::SimdSize | Op::SimdAny | Op::SimdAll => Some(&[]),
+        Op::SubGroup(op) | Op::WorkGroup { op, .. } if !is_scan(op) => Some(&[]),
+        _ => None,
+    }
+}
+
+pub struct Uniformity {
+    regs: EntityVec<Reg, Facts>,
+    divergent: EntityVec<BlockId, bool>,
+    waits: Vec<Wait>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Facts {
+    varying: bool,
+    written_past_waiting_lanes: bool,
+    writes: Writes,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Writes {
+    #[default]
+    Never,
+    /// One `LOADI`, which gives the same value however often it runs.
+    Constant,
+    Computed,
+}
+
+impl Uniformity {
+    pub fn new(function: &Function, flow: &Flow) -> Self {
+        let mut solver = Solver {
+            function,
+            result: Uniformity {
+                regs: EntityVec::filled(function.reg_count(), Facts::default()),
+                divergent: EntityVec::filled(flow.blocks.len(), false),
+                waits: Vec::new(),
+            },
+            last_dependent: EntityVec::filled(function.reg_count(), 0),
+            dependents: Vec::new(),
+            newly_varying: Vec::new(),
+            newly_divergent: Vec::new(),
+        };
+        solver.sweep(flow);
+        solver.spread();
+        if !solver.newly_divergent.is_empty() {
+            solver.follow_waiting_lanes(flow);
+        }
+        solver.result
+    }
+
+    /// `reg` may be kept in one scalar, and written whichever lanes are switched off.
+    #[inline]
+    pub fn is_uniform(&self, reg: Reg) -> bool {
+        !self.regs[reg].varying
+    }
+
+    /// A write to the bool `reg` may replace the bits of lanes that are switched off.
+    pub fn may_overwrite_idle_lanes(&self, reg: Reg) -> bool {
+        !self.regs[reg].written_past_waiting_lanes
+    }
+
+    /// The lanes that run `block` may leave it by different edges.
+    pub fn is_divergent(&self, block: BlockId) -> bool {
+        self.divergent[block]
+    }
+
+    /// The edges on which lanes may wait, in no order.
+    pub fn waits(&self) -> &[Wait] {
+        &self.waits
+    }
+}
+
+/// What varies once some register does.
+#[derive(Clone, Copy)]
+enum Dependent {
+    Inst(u32),
+    Branch(BlockId),
+}
+
+struct Solver<'a> {
+    function: &'a Function,
+    result: Uniformity,
+    /// Lists, linked by an index into `dependents` plus one.
+    last_dependent: EntityVec<Reg, u32>,
+    dependents: Vec<(Dependent, u32)>,
+    newly_varying: Vec<Reg>,
+    newly_divergent: Vec<BlockId>,
+}
+
+impl Solver<'_> {
+    /// Marks what plainly varies, and notes what the rest depends on.
+    fn sweep(&mut self, flow: &Flow) {
+        for special in VARYING_SPECIALS {
+            self.vary(special.reg());
+        }
+        for (id, block) in flow.blocks.iter() {
+            for place in block.insts.clone() {
+                let inst = &self.function.body[place];
+                let dependent = Dependent::Inst(place as u32);
+                let uniform = uniform_if(inst).is_some_and(|srcs| self.depend(dependent, srcs));
+                for &reg in inst.dsts() {
+                    let writes = &mut self.result.regs[reg].writes;
+                    *writes = match (*writes, inst.op) {
+                        (Writes::Never, Op::LoadImm(_)) => Writes::Constant,
+                        _ => Writes::Computed,
+                    };
+                    if !uniform {
+                        self.vary(reg);
+                    }
+                }
+            }
+            if let Some(condition) = block.exit.condition()
+                && !self.depend(Dependent::Branch(id), &[condition])
+            {
+                self.diverge(id);
+            }
+        }
+        for reg in self.function.entry_regs() {
+            let writes = &mut self.result.regs[reg].writes;
+            if *writes == Writes::Constant {
+                *writes = Writes::Computed;
+            }
+        }
+    }
+
+    /// Makes `dependent` follow `srcs`, unless one of them already varies.
+    #[inline]
+    fn depend(&mut self, dependent: Dependent, srcs: &[Reg]) -> bool {
+        if srcs.iter().any(|&reg| self.result.regs[reg].varying) {
+            return false;
+        }
+        for &reg in srcs {
+            self.dependents.push((dependent, self.last_dependent[reg]));
+            self.last_dependent[reg] = self.dependents.len() as u32;
+        }
+        true
+    }
+
+    #[inline]
+    fn vary(&mut self, reg: Reg) {
+        self.result.regs[reg].varying = true;
+        if self.last_dependent[reg] != 0 {
+            self.newly_varying.push(reg);
+        }
+    }
+
+    fn diverge(&mut self, block: BlockId) {
+        if !std::mem::replace(&mut self.result.divergent[block], true) {
+            self.newly_divergent.push(block);
+        }
+    }
+
+    fn spread(&mut self) {
+        while let Some(reg) = self.newly_varying.pop() {
+            let mut link = std::mem::take(&mut self.last_dependent[reg]);
+            while link != 0 {
+                let (dependent, next) = self.dependents[link as usize - 1];
+                match dependent {
+                    Dependent::Branch(block) => self.diverge(block),
+                    Dependent::Inst(place) => {
+                        let results = self.function.body[place as usize].dsts();
+                        results.iter().for_each(|&result| self.vary(result));
+                    }
+                }
+                link = next;
+            }
+        }
+    }
+
+    fn follow_waiting_lanes(&mut self, flow: &Flow) {
+        let (function, regs) = (self.function, &self.result.regs);
+        let in_doubt: EntityVec<Reg, bool> = (regs.values().iter().zip(function.families.values()))
+            .map(|(facts, family)| {
+                facts.writes == Writes::Computed && (!facts.varying || family.is_bool())
+            })
+            .collect();
+        let liveness = Liveness::new(function, flow, |reg| in_doubt[reg]);
+        for &reg in liveness.unknown() {
+            self.overwrites_waiting_lanes(reg);
+        }
+        self.spread();
+
+        let mut waiting = Waiting::new(flow);
+        while let Some(block) = self.newly_divergent.pop() {
+            let known = waiting.found.len();
+            waiting.diverge(block);
+            for wait in waiting.found[known..]
+                .iter()
+                .filter(|wait| wait.first < wait.end)
+            {
+                for &reg in liveness.live_in(wait.target) {
+                    let writers = liveness.writers(reg);
+                    let next = writers.get(writers.partition_point(|&writer| writer < wait.first));
+                    if next.is_some_and(|&writer| writer < wait.end) {
+                        self.overwrites_waiting_lanes(reg);
+                    }
+                }
+            }
+            self.spread();
+        }
+        self.result.waits = waiting.found;
+    }
+
+    fn overwrites_waiting_lanes(&mut self, reg: Reg) {
+        self.result.regs[reg].written_past_waiting_lanes = true;
+        self.vary(reg);
+    }
+}
