@@ -1,6 +1,7 @@
 //! Gen IR: the scalar, non-SSA register language that Beignet prints. A function describes one
 //! work-item.
 
+pub mod eval;
 mod function;
 mod inst;
 mod interface;
