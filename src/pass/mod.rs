@@ -4,6 +4,7 @@
 //! steps, and `manager` runs them. A pass sees the rest of the compiler through its [`Context`].
 
 mod context;
+pub(crate) mod expand_ops;
 mod manager;
 mod options;
 mod pipeline;

@@ -10,6 +10,7 @@ use crate::{ir, machine};
 #[rustfmt::skip]
 pub static PASSES: &[Pass] = &[
     // Gen IR.
+    Pass::new("expand-ops", Run::Gen(super::expand_ops::run), "Rewrites 64-bit, half, work-group and other long operations as simple Gen IR"),
 
     // Machine IR.
 
@@ -19,11 +20,13 @@ pub static PASSES: &[Pass] = &[
 /// `-O0`: what a kernel needs to become code. Entries are written as in `-pass=`.
 #[rustfmt::skip]
 pub(super) const O0: &[&str] = &[
+    "expand-ops",
 ];
 
 /// `-O2`.
 #[rustfmt::skip]
 pub(super) const O2: &[&str] = &[
+    "expand-ops",
 ];
 
 /// One row of [`PASSES`].

@@ -1,0 +1,133 @@
+//! Half arithmetic, done in float, and double operations beyond the hardware's few.
+//!
+//! Float has more than twice the digits of half, so rounding a sum, product, quotient or root
+//! first to float and then to half gives the correctly rounded half.
+
+use smallvec::SmallVec;
+
+use super::builder::{Builder, Val, Wide};
+use super::{Expander, unsupported};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{AluOp, Comparison, Conversion, Family, Inst, Op, Reg, Type};
+
+/// From here on every double is a whole number.
+const TWO_TO_52: f64 = 4_503_599_627_370_496.0;
+
+pub fn is_native_double(op: AluOp) -> bool {
+    use AluOp::{Add, Div, Mad, Mul, Sqrt, Sub};
+    matches!(op, Add | Sub | Mul | Div | Mad | Sqrt)
+}
+
+pub fn double(value: f64) -> Wide {
+    Wide::constant(value.to_bits())
+}
+
+impl Expander<'_> {
+    pub(super) fn half_alu(&mut self, op: AluOp, inst: &Inst) {
+        let b = &mut self.b;
+        let srcs = inst.srcs().iter().map(|&src| Val::Reg(src));
+        let result = if op == AluOp::Abs {
+            let bits = Val::Reg(inst.srcs()[0]);
+            b.alu(AluOp::And, Type::U16, &[bits, Val::Const(0x7fff)])
+        } else {
+            let srcs: SmallVec<[Val; 3]> = srcs.map(|src| b.half_to_float(src)).collect();
+            let result = b.alu(op, Type::Float, &srcs);
+            b.float_to_half(result)
+        };
+        self.write(inst.dsts()[0], result.into());
+    }
+
+    pub(super) fn double_alu(&mut self, op: AluOp, inst: &Inst) -> Result<(), Diagnostic> {
+        let [x, y, z] = self.read_sources(inst);
+        let b = &mut self.b;
+        let result = match op {
+            _ if is_native_double(op) => b.double_op(op, &[x, y, z][..op.arity()]),
+            AluOp::Abs => b.abs_double(x),
+            AluOp::Rcp => b.double_op(AluOp::Div, &[double(1.0), x]),
+            AluOp::Rsq => {
+                let root = b.double_op(AluOp::Sqrt, &[x]);
+                b.double_op(AluOp::Div, &[double(1.0), root])
+            }
+            AluOp::Lrp => {
+                let weight = b.double_op(AluOp::Sub, &[double(1.0), x]);
+                let second = b.double_op(AluOp::Mul, &[weight, z]);
+                b.double_op(AluOp::Mad, &[x, y, second])
+            }
+            AluOp::Rnde | AluOp::Rndd | AluOp::Rndu | AluOp::Rndz => b.round_double(op, x),
+            _ => {
+                let why = format!("Gen has no double-precision {}", op.mnemonic());
+                return Err(unsupported(inst, &why).with_note("convert the operand to float first"));
+            }
+        };
+        self.write(inst.dsts()[0], result);
+        Ok(())
+    }
+}
+
+impl Builder<'_> {
+    pub fn half_to_float(&mut self, x: Val) -> Val {
+        self.convert(Conversion::HalfToFloat, Type::Float, Type::U16, x)
+    }
+
+    pub fn float_to_half(&mut self, x: Val) -> Val {
+        self.convert(Conversion::FloatToHalf, Type::U16, Type::Float, x)
+    }
+
+    /// Emits `op` with a double result.
+    pub fn compute_double(&mut self, op: Op, srcs: &[Reg]) -> Wide {
+        let dst = self.new_reg(Family::Qword);
+        self.emit(op, Type::Double, &[dst], srcs);
+        self.unpack(dst)
+    }
+
+    pub fn double_op(&mut self, op: AluOp, srcs: &[Wide]) -> Wide {
+        let srcs: SmallVec<[Reg; 3]> = srcs.iter().map(|&src| self.pack(src)).collect();
+        self.compute_double(Op::Alu(op), &srcs)
+    }
+
+    pub fn abs_double(&mut self, x: Wide) -> Wide {
+        Wide::new(x.lo, self.and(x.hi, Val::Const(i32::MAX as u32)))
+    }
+
+    /// Compares values of any numeric type.
+    pub fn compare_any(&mut self, comparison: Comparison, ty: Type, x: Wide, y: Wide) -> Val {
+        match ty {
+            Type::I64 | Type::U64 => self.compare64(comparison, ty == Type::I64, x, y),
+            Type::Half => {
+                let [x, y] = [x, y].map(|side| self.half_to_float(side.lo));
+                self.compare(comparison, Type::Float, x, y)
+            }
+            Type::Double => {
+                let [x, y] = [x, y].map(|side| self.pack(side));
+                let dst = self.new_reg(Family::Bool);
+                self.emit(Op::Compare(comparison), ty, &[dst], &[x, y]);
+                Val::Reg(dst)
+            }
+            _ => self.compare(comparison, ty, x.lo, y.lo),
+        }
+    }
+
+    /// Rounds the magnitude to even by adding and taking away 2^52, then steps by one if that went
+    /// the wrong way. The result always has the sign of `x`.
+    fn round_double(&mut self, op: AluOp, x: Wide) -> Wide {
+        let sign = self.and(x.hi, Val::SIGN_BIT);
+        let with_sign = |b: &mut Self, value: Wide| Wide::new(value.lo, b.or(value.hi, sign));
+        let size = self.abs_double(x);
+        let shifted = self.double_op(AluOp::Add, &[size, double(TWO_TO_52)]);
+        let mut rounded = self.double_op(AluOp::Sub, &[shifted, double(TWO_TO_52)]);
+        let correction = match op {
+            AluOp::Rndz => Some((Comparison::Gt, rounded, size, -1.0)),
+            AluOp::Rndd => Some((Comparison::Gt, with_sign(self, rounded), x, -1.0)),
+            AluOp::Rndu => Some((Comparison::Lt, with_sign(self, rounded), x, 1.0)),
+            _ => None,
+        };
+        if let Some((wrong_way, nearest, exact, step)) = correction {
+            let wrong = self.compare_any(wrong_way, Type::Double, nearest, exact);
+            let step = self.select64(wrong, double(step), Wide::ZERO);
+            rounded = self.double_op(AluOp::Add, &[nearest, step]);
+        }
+        let rounded = with_sign(self, rounded);
+        let fractional = self.compare(Comparison::Lt, Type::U32, size.hi, double(TWO_TO_52).hi);
+        self.select64(fractional, rounded, x)
+    }
+}

@@ -1,0 +1,178 @@
+//! `expand-ops`: rewrites what the hardware has no short sequence for as simple Gen IR.
+//!
+//! Doing this before `select`, and alike for every target, lets the interpreter check each
+//! expansion and the optimiser clean up after it. [`is_simple`] says what may remain. A `qword`
+//! register becomes two `dword` ones, and is put together again only for a flat address, a 64-bit
+//! atomic or double arithmetic.
+
+mod builder;
+mod convert;
+mod divide;
+mod float;
+mod group;
+mod int64;
+mod memory;
+mod records;
+mod registers;
+mod surfaces;
+
+use super::{Context, PassResult};
+use crate::diagnostic::Diagnostic;
+use crate::ir::{AluOp, Family, Function, Inst, Op, Space, Type};
+
+use builder::{Builder, Wide};
+use records::Profile;
+use registers::Registers;
+use surfaces::Surfaces;
+
+pub(super) fn run(function: &mut Function, cx: &mut Context) -> PassResult {
+    if !needs_expansion(function) {
+        cx.keep_all();
+    }
+    Ok(expand(function)?)
+}
+
+/// Whether [`expand`] would change `function`.
+pub fn needs_expansion(function: &Function) -> bool {
+    !function.body.iter().all(|inst| is_simple(function, inst))
+}
+
+/// Rewrites every instruction that `select` does not handle. The result uses plain bools.
+pub fn expand(function: &mut Function) -> Result<(), Diagnostic> {
+    if !needs_expansion(function) {
+        return Ok(());
+    }
+    let registers = Registers::new(function);
+    let surfaces = Surfaces::new(function);
+    let body = std::mem::take(&mut function.body);
+    let mut expander = Expander {
+        b: Builder::new(function, body.len()),
+        registers,
+        surfaces,
+        profile: None,
+        wide_partials: None,
+    };
+    expander.start_profile(&body)?;
+    for inst in body {
+        expander.b.begin(inst.span);
+        expander.rewrite(inst)?;
+    }
+    expander.b.finish();
+    Ok(())
+}
+
+/// Whether `select` handles `inst` as it is.
+fn is_simple(function: &Function, inst: &Inst) -> bool {
+    let wide = inst.ty.family() == Family::Qword;
+    let half = inst.ty == Type::Half;
+    match inst.op {
+        Op::Alu(op) if inst.ty == Type::Double => float::is_native_double(op),
+        Op::Alu(op) => !wide && (!half || op == AluOp::Mov),
+        Op::Compare(_) => inst.ty == Type::Double || !(wide || half),
+        Op::Convert { from, .. } => convert::is_native(inst.ty, from),
+        Op::Bitcast { .. } => true,
+        Op::Atomic(_, access) => access.bti.is_some() && access.space != Space::Generic,
+        Op::Load(access) | Op::Store(access) | Op::BlockLoad(access) | Op::BlockStore(access) => {
+            !wide && access.bti.is_some() && access.space != Space::Generic
+        }
+        Op::SubGroup(_) | Op::SimdShuffle | Op::SimdAny | Op::SimdAll => {
+            !half && !names_qword(function, inst)
+        }
+        Op::IndirectMov { .. } => !wide && function.families[inst.srcs()[1]] != Family::Qword,
+        Op::WorkGroup { .. }
+        | Op::Printf { .. }
+        | Op::CalcTimestamp { .. }
+        | Op::StoreProfiling { .. } => false,
+        _ => !names_qword(function, inst),
+    }
+}
+
+fn names_qword(function: &Function, inst: &Inst) -> bool {
+    (inst.dsts().iter().chain(inst.srcs())).any(|&reg| function.families[reg] == Family::Qword)
+}
+
+/// The state of the pass. Its methods take apart one instruction each; the [`Builder`]'s compute
+/// with values.
+struct Expander<'f> {
+    b: Builder<'f>,
+    registers: Registers,
+    surfaces: Surfaces,
+    profile: Option<Profile>,
+    /// The local memory added for 64-bit work-group operations.
+    wide_partials: Option<u32>,
+}
+
+impl Expander<'_> {
+    fn rewrite(&mut self, inst: Inst) -> Result<(), Diagnostic> {
+        let function = &*self.b.function;
+        if !names_qword(function, &inst) && is_simple(function, &inst) {
+            self.b.push(inst);
+            return Ok(());
+        }
+        let wide = inst.ty.family() == Family::Qword;
+        match inst.op {
+            Op::Alu(AluOp::Mov) if wide => {
+                let value = self.read_moved(inst.srcs()[0]);
+                self.write(inst.dsts()[0], value);
+            }
+            // Only the read of a structure's first field mixes families.
+            Op::Alu(AluOp::Mov) => self.b.push(inst),
+            Op::Alu(op) if inst.ty == Type::Half => self.half_alu(op, &inst),
+            Op::Alu(op) if inst.ty == Type::Double => self.double_alu(op, &inst)?,
+            Op::Alu(op) => self.int64_alu(op, &inst)?,
+            Op::Compare(comparison) => {
+                let [a, b] = self.read_sources(&inst);
+                let holds = self.b.compare_any(comparison, inst.ty, a, b);
+                self.b.assign(inst.dsts()[0], Type::Bool, holds);
+            }
+            Op::Select => {
+                let [condition, a, b] = self.read_sources(&inst);
+                let value = self.b.select64(condition.lo, a, b);
+                self.write(inst.dsts()[0], value);
+            }
+            Op::LoadImm(bits) => self.write(inst.dsts()[0], Wide::constant(bits)),
+            Op::LoadUndefined => self.write(inst.dsts()[0], Wide::ZERO),
+            Op::Convert { kind, from } => {
+                let [value] = self.read_sources(&inst);
+                let value = self.b.convert_any(kind, inst.ty, from, value);
+                self.write(inst.dsts()[0], value);
+            }
+            Op::Bitcast { from } => self.bitcast(from, &inst),
+            Op::IndirectMov { offset } => self.indirect_mov(offset, &inst),
+            Op::Load(access)
+            | Op::Store(access)
+            | Op::BlockLoad(access)
+            | Op::BlockStore(access)
+            | Op::Atomic(_, access) => self.access(access, &inst)?,
+            Op::SimdSize | Op::SimdId => {
+                let value = self.b.compute(inst.op, Type::U32, &[]);
+                self.write(inst.dsts()[0], value.into());
+            }
+            Op::SimdAny | Op::SimdAll | Op::SimdShuffle | Op::SubGroup(_) => {
+                self.sub_group(&inst)?;
+            }
+            Op::WorkGroup { op, slm_offset } => self.work_group(op, slm_offset, &inst)?,
+            Op::Printf { format, buffer } => self.printf(format, buffer, &inst)?,
+            Op::CalcTimestamp { point, .. } => self.timestamp(point),
+            Op::StoreProfiling { buffer, .. } => self.store_profile(buffer),
+            _ => self.narrow_coordinates(inst)?,
+        }
+        Ok(())
+    }
+
+    /// Gives an image instruction the low halves of its 64-bit coordinates.
+    fn narrow_coordinates(&mut self, mut inst: Inst) -> Result<(), Diagnostic> {
+        if inst.ty.family() == Family::Qword || inst.dsts().iter().any(|&reg| self.is_qword(reg)) {
+            return Err(unsupported(&inst, "this operation has no 64-bit form"));
+        }
+        for source in inst.srcs_mut() {
+            *source = self.narrow(*source);
+        }
+        self.b.push(inst);
+        Ok(())
+    }
+}
+
+fn unsupported(inst: &Inst, why: &str) -> Diagnostic {
+    Diagnostic::error(inst.span, format!("cannot compile this instruction: {why}"))
+}
