@@ -1,0 +1,105 @@
+//! How the tools write: whole files or none, colour only where wanted, and no noise on a closed pipe.
+
+use std::fs;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+/// Linux gives up on a chain of symbolic links at this length.
+const MAX_LINKS: usize = 40;
+
+/// Whether to colour what goes to `stream`: it is a terminal, and `NO_COLOR` is unset or empty.
+pub(crate) fn wants_color(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|value| value != "dumb")
+}
+
+/// Undoes Rust's ignoring of `SIGPIPE`, under which `tool | head` ends in a write error.
+pub(super) fn end_quietly_on_closed_pipe() {
+    // SAFETY: restoring a signal's default action installs no handler and touches no memory.
+    #[cfg(unix)]
+    unsafe {
+        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+    }
+}
+
+/// Replaces `path` with `bytes` in one step, so that a failure leaves no half-written file.
+///
+/// An existing file keeps its permissions, a symbolic link keeps pointing at it, and a device or
+/// pipe such as `/dev/null` is written in place.
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = match fs::metadata(path) {
+        Ok(metadata) if !metadata.is_file() => return fs::write(path, bytes),
+        Ok(metadata) => Some(metadata),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    let path = follow_links(path);
+    let folder = path.parent().unwrap_or(Path::new("."));
+    // Opening the file ourselves gives it the usual mode, where tempfile's would be private.
+    let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    if let Some(metadata) = existing {
+        file.as_file().set_permissions(metadata.permissions())?;
+    }
+    file.as_file_mut().write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// The file that `path` names in the end, which need not exist yet.
+fn follow_links(path: &Path) -> PathBuf {
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else {
+            break;
+        };
+        path.pop();
+        path.push(target);
+    }
+    path
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
+
+    use super::*;
+
+    fn mode(path: &Path) -> u32 {
+        fs::metadata(path).unwrap().permissions().mode() & 0o777
+    }
+
+    #[test]
+    fn a_new_file_gets_the_usual_mode_and_an_old_one_keeps_its_own() {
+        let folder = tempfile::tempdir().unwrap();
+        let (plain, ours) = (folder.path().join("plain"), folder.path().join("ours"));
+        fs::write(&plain, "").unwrap();
+        write_atomically(&ours, b"one").unwrap();
+        assert_eq!(mode(&ours), mode(&plain));
+
+        fs::set_permissions(&ours, fs::Permissions::from_mode(0o750)).unwrap();
+        write_atomically(&ours, b"two").unwrap();
+        assert_eq!(mode(&ours), 0o750);
+        assert_eq!(fs::read(&ours).unwrap(), b"two");
+    }
+
+    #[test]
+    fn a_link_is_written_through_even_when_it_dangles() {
+        let folder = tempfile::tempdir().unwrap();
+        let link = folder.path().join("link");
+        symlink("target", &link).unwrap();
+        for text in ["one", "two"] {
+            write_atomically(&link, text.as_bytes()).unwrap();
+            assert!(link.is_symlink());
+            let target = folder.path().join("target");
+            assert_eq!(fs::read_to_string(target).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn a_device_stays_a_device() {
+        let null = Path::new("/dev/null");
+        write_atomically(null, b"text").unwrap();
+        assert!(fs::metadata(null).unwrap().file_type().is_char_device());
+    }
+}
