@@ -42,9 +42,16 @@ impl Inst {
         self.predicate.map(|_| self.flag)
     }
 
-    /// The flag that the condition writes. That of `sel` only picks a source.
+    /// The flag that the condition or an early out writes. The condition of `sel` only picks a
+    /// source.
     pub fn flag_written(&self) -> Option<Flag> {
-        (self.condition.is_some() && self.opcode != Opcode::Sel).then_some(self.flag)
+        let by_condition = self.condition.is_some() && self.opcode != Opcode::Sel;
+        (by_condition || self.opcode.has_early_out()).then_some(self.flag)
+    }
+
+    /// Whether the `flag` field means anything.
+    pub fn names_flag(&self) -> bool {
+        self.predicate.is_some() || self.condition.is_some() || self.opcode.has_early_out()
     }
 
     /// The bits of the execution mask, and of a flag, that belong to the instruction's channels.

@@ -1,5 +1,6 @@
 //! The Gen instruction set: targets, instructions, and their bits.
 
+mod bits;
 mod effects;
 mod inst;
 mod message;
@@ -7,6 +8,7 @@ mod opcode;
 mod operand;
 mod target;
 
+pub use bits::*;
 pub use inst::*;
 pub use message::*;
 pub use opcode::*;

@@ -195,9 +195,15 @@ impl Opcode {
 
     /// Whether the instruction is a step of an IEEE divide or square root, with an `Extra::Macro`.
     pub fn is_macro(self) -> bool {
+        self == Opcode::Madm || self.has_early_out()
+    }
+
+    /// Whether the instruction starts a macro, and sets the flag of each channel whose result is
+    /// already final.
+    pub fn has_early_out(self) -> bool {
         matches!(
             self,
-            Opcode::Madm | Opcode::Math(MathFunction::Invm | MathFunction::Rsqrtm)
+            Opcode::Math(MathFunction::Invm | MathFunction::Rsqrtm)
         )
     }
 }

@@ -50,6 +50,11 @@ impl DataType {
         matches!(self, B | W | D | Q | V)
     }
 
+    /// Whether a value is 16 bits. A vector immediate is not, though its elements may be.
+    pub fn is_word(self) -> bool {
+        matches!(self, DataType::UW | DataType::W | DataType::HF)
+    }
+
     pub fn is_vector(self) -> bool {
         matches!(self, DataType::V | DataType::UV | DataType::VF)
     }
@@ -151,6 +156,14 @@ impl Region {
             vertical,
             width,
             horizontal,
+        }
+    }
+
+    /// The region of a source whose elements follow one another.
+    pub fn packed(exec_size: u8, ty: DataType) -> Region {
+        match exec_size.min(8).min((GRF_BYTES / ty.bytes()) as u8) {
+            1 => Region::SCALAR,
+            width => Region::new(width, width, 1),
         }
     }
 

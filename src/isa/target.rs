@@ -98,6 +98,8 @@ pub struct Capabilities {
     pub split_send: bool,
     /// The parameters of the sampler's `ld` are u, v, lod, r, and not u, lod, v, r.
     pub ld_has_v_before_lod: bool,
+    /// The sampler has the SIMD4x2 mode.
+    pub simd4x2_sampler: bool,
     /// The kernel itself must copy its local memory index from r0.0 to sr0.1.
     pub manual_slm_offset: bool,
     /// The bits of r0.2 that name the barrier.
@@ -148,6 +150,7 @@ const GEN7: Capabilities = Capabilities {
     flat_addresses: false,
     split_send: false,
     ld_has_v_before_lod: false,
+    simd4x2_sampler: true,
     manual_slm_offset: false,
     barrier_id_mask: 0x0f00_0000,
     max_scratch: 12 * 1024,
@@ -194,6 +197,7 @@ const GEN9: Capabilities = Capabilities {
     unread_flag_hazard: true,
     split_send: true,
     ld_has_v_before_lod: true,
+    simd4x2_sampler: false,
     barrier_id_mask: 0x8f00_0000,
     ..GEN8
 };

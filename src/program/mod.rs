@@ -1,1 +1,131 @@
-//! Beignet's program binary.
+//! The program binary that Beignet's runtime loads, field for field.
+//!
+//! The format is defined by `serializeToBin` in Beignet's `backend/program.cpp`, and its
+//! enumerations by `backend/program.h`.
+
+mod patch;
+mod read;
+mod write;
+
+pub use patch::Patch;
+pub use read::ReadError;
+
+use crate::ir::{Reloc, SamplerSource, SimdWidth};
+use crate::isa::Target;
+
+/// A program binary.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Program {
+    pub target: Target,
+    /// The constant pool.
+    pub pool: Vec<u8>,
+    pub constants: Vec<PoolEntry>,
+    pub relocs: Vec<Reloc>,
+    pub kernels: Vec<CompiledKernel>,
+}
+
+/// A named part of the constant pool.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PoolEntry {
+    pub name: String,
+    pub size: u32,
+    pub align: u32,
+    pub offset: u32,
+}
+
+/// One kernel's code, and what the runtime needs to start it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CompiledKernel {
+    pub name: String,
+    /// 120, or 200 for 64-bit pointers.
+    pub opencl_version: u32,
+    pub args: Vec<ArgumentEntry>,
+    /// Sorted, since the runtime bisects.
+    pub patches: Vec<Patch>,
+    pub curbe_size: u32,
+    pub width: SimdWidth,
+    /// The distance between two lanes' private frames.
+    pub stack_size: u32,
+    pub scratch_size: u32,
+    /// Without this mark the runtime gives the kernel neither local memory nor barriers.
+    pub uses_slm: bool,
+    pub slm_size: u32,
+    /// All zero unless the kernel requires one.
+    pub work_group_size: [u32; 3],
+    /// Indexed by sampler slot.
+    pub samplers: Vec<SamplerSource>,
+    pub images: Vec<ImageEntry>,
+    pub code: Vec<u8>,
+}
+
+/// The runtime's kinds of argument. The discriminant is the code in the binary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgumentClass {
+    /// A scalar, a vector or a structure.
+    Value,
+    Global,
+    Constant,
+    Local,
+    Image,
+    Sampler,
+    Pipe,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ArgumentEntry {
+    pub class: ArgumentClass,
+    /// What `clSetKernelArg` must be given: a value's size, or that of a host pointer.
+    pub size: u32,
+    pub align: u32,
+    /// Only of a global buffer or a pipe. Elsewhere Beignet leaves it uninitialised.
+    pub bti: u8,
+    pub address_space: u32,
+    pub type_name: String,
+    pub access: String,
+    pub qualifier: String,
+    pub name: String,
+}
+
+/// Where an image argument is bound, and where its facts go.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ImageEntry {
+    /// Orders the table, and must differ between images. Beignet's is a register number.
+    pub key: u32,
+    pub arg: u32,
+    pub bti: u32,
+    /// CURBE offsets, indexed by `ImageFact`.
+    pub fact_offsets: [Option<u32>; 5],
+}
+
+impl Program {
+    /// Whether `bytes` start as a program binary does, for any device.
+    pub fn is_binary(bytes: &[u8]) -> bool {
+        bytes.get(1..5) == Some(SIGNATURE) && bytes[0] < b'\t'
+    }
+}
+
+const FORMAT_VERSION: u8 = 1;
+const SIGNATURE: &[u8] = b"GENC";
+/// The `opencl_version` from which pointers are 64 bits.
+const OPENCL_2: u32 = 200;
+
+/// The last three bytes of the header. Beignet does spell Kaby Lake so.
+fn device_tag(target: Target) -> &'static [u8] {
+    [b"IVB", b"HSW", b"BDW", b"SKL", b"KBT"][target as usize]
+}
+
+/// A section opens with its tag as a big-endian number, and closes with the tag reversed and the
+/// section's length.
+type Tag = [u8; 4];
+
+const PROGRAM: Tag = *b"PROG";
+const CONSTANTS: Tag = *b"CNST";
+const RELOCS: Tag = *b"RELC";
+const KERNEL: Tag = *b"KERN";
+const SAMPLERS: Tag = *b"SAMP";
+const IMAGES: Tag = *b"IMAG";
+
+/// Marks a sampler key as an argument's number, shifted by [`SAMPLER_ARGUMENT_SHIFT`]
+/// (`ocl_common_defines.h`).
+const SAMPLER_IS_ARGUMENT: u32 = 1 << 22;
+const SAMPLER_ARGUMENT_SHIFT: u32 = 14;

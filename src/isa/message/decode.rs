@@ -54,6 +54,11 @@ fn sampler(descriptor: &Descriptor) -> Option<Message> {
     let bits = descriptor.bits;
     let operation = match bits >> 12 & 0x1f {
         0 => SamplerOperation::Sample,
+        SAMPLER_LOAD if descriptor.response_length() == 1 => {
+            return Some(Message::UniformLoad {
+                bti: Bti(bits as u8),
+            });
+        }
         SAMPLER_LOAD => SamplerOperation::Load,
         SAMPLER_FLUSH => return Some(Message::SamplerFlush),
         _ => return None,

@@ -126,6 +126,10 @@ impl Message {
                     mode | kind << 12 | u32::from(sampler) << 8 | u32::from(bti.0),
                 )
             }
+            UniformLoad { bti } => {
+                let mode = u32::from(!target.caps().simd4x2_sampler) << 17;
+                (sfid::SAMPLER, mode | SAMPLER_LOAD << 12 | u32::from(bti.0))
+            }
             TypedWrite { bti, high_lanes } => {
                 let group = if high_lanes { 2 } else { moved.low_slot_group };
                 headed(data_port(moved.typed_write, bti, group << 4))

@@ -148,6 +148,10 @@ pub enum Message {
         lanes: u8,
         parameters: u8,
     },
+    /// Beignet's `ld` of one value for the whole thread. Dword 0 of the payload is u, and dword 0 of
+    /// the response is red. With the SIMD4x2 mode the next three dwords of each are the other
+    /// parameters and colours; without it they belong to the other lanes of a SIMD8 `ld`.
+    UniformLoad { bti: Bti },
     /// For 8 lanes, the first or the `high_lanes`: a header, u, v, r, lod, then four colours.
     TypedWrite { bti: Bti, high_lanes: bool },
     /// A header with x in bytes, y and the block's size.
@@ -228,7 +232,7 @@ impl Message {
             ScratchWrite { registers, .. } | MediaWrite { registers, .. } => (1, registers, 0),
             Sample { parameters, .. } => (parameters * slot, 0, 4 * slot),
             TypedWrite { .. } => (5, 4, 0),
-            Fence { .. } | RenderFence | SamplerFlush => (1, 0, 1),
+            Fence { .. } | RenderFence | SamplerFlush | UniformLoad { .. } => (1, 0, 1),
             Barrier | EndOfThread => (1, 0, 0),
             Vme { .. } => (5, 0, 6),
             Ime { kind, .. } => (if kind == IME_SEARCH { 6 } else { 8 }, 0, 7),
@@ -267,6 +271,7 @@ impl Message {
                 | BlockRead { .. }
                 | ScratchRead { .. }
                 | Sample { .. }
+                | UniformLoad { .. }
                 | MediaRead { .. }
                 | Vme { .. }
                 | Ime { .. }

@@ -1,0 +1,563 @@
+//! From an instruction to its 128 bits.
+
+use super::layout::{self, operand as field, *};
+use super::{BitsError, NATIVE_BYTES};
+use crate::isa::*;
+
+type Result<T = ()> = std::result::Result<T, BitsError>;
+
+const NO_SUCH_TYPE: BitsError = BitsError("the target has no such operand type");
+const NOT_PHYSICAL: BitsError = BitsError("a register is still virtual");
+const NO_SUCH_REGISTER: BitsError = BitsError("a register number is out of range");
+const OUT_OF_RANGE: BitsError = BitsError("the branch is out of range");
+
+pub fn native(target: Target, inst: &Inst) -> Result<Word> {
+    let mut encoder = Encoder {
+        target,
+        layout: Layout::of(target),
+        inst,
+        word: Word::default(),
+    };
+    match inst.extra {
+        Extra::Branch { jip, uip } if inst.opcode.is_branch() => encoder.branch(jip, uip)?,
+        Extra::Send(descriptor) if inst.opcode.is_send() => encoder.send(&descriptor)?,
+        Extra::Macro(accumulators) if inst.opcode.is_macro() => encoder.macro_step(accumulators)?,
+        Extra::None => encoder.plain()?,
+        _ => return Err(BitsError("the opcode takes no such operand")),
+    }
+    encoder.header()?;
+    Ok(encoder.word)
+}
+
+struct Encoder<'a> {
+    target: Target,
+    layout: &'static Layout,
+    inst: &'a Inst,
+    word: Word,
+}
+
+impl Encoder<'_> {
+    fn beignet_fill(&self) -> bool {
+        self.inst.spelling.has(Spelling::BEIGNET_FILL)
+    }
+
+    fn header(&mut self) -> Result {
+        let (inst, layout) = (self.inst, self.layout);
+        let is_three_source = inst.opcode.source_count() == 3;
+        let exec_size = match inst.exec_size {
+            1 if self.is_masked_scalar() => (16 / inst.dst.ty.bytes().max(4)) as u8,
+            size => size,
+        };
+        let exec_size = log2(exec_size, 16, "the execution size is not 1, 2, 4, 8 or 16")?;
+        if inst.first_channel & !0b11100 != 0 {
+            return Err(BitsError(
+                "the first channel is not a multiple of 4 below 32",
+            ));
+        }
+        let word = &mut self.word;
+        word.put(
+            OPCODE,
+            inst.opcode
+                .code()
+                .ok_or(BitsError("the opcode has no encoding"))?,
+        );
+        word.put(EXEC_SIZE, exec_size);
+        word.put(QUARTER, inst.first_channel / 8);
+        word.put(layout.nibble, inst.first_channel / 4);
+        word.put(layout.no_mask, inst.no_mask);
+        word.put(SWITCH, inst.switch);
+        word.put(WRITES_ACCUMULATOR, inst.writes_accumulator);
+        word.put(SATURATE, inst.saturate);
+        if let Some(predicate) = inst.predicate {
+            word.put(
+                PREDICATE,
+                predicate_code(predicate.mode, word.is_set(ALIGN16))?,
+            );
+            word.put(PREDICATE_INVERTED, predicate.inverted);
+        }
+        let flag_field = if is_three_source {
+            layout.three_source_flag
+        } else {
+            layout.flag
+        };
+        word.put(flag_field, flag_code(inst)?);
+        let function = match (inst.opcode, inst.descriptor(), inst.condition) {
+            (Opcode::Math(function), _, None) => function as u8,
+            (_, Some(descriptor), None) if descriptor.sfid < 16 => descriptor.sfid,
+            (Opcode::Math(_), ..) | (_, Some(_), _) => {
+                return Err(BitsError("the function takes the place of the condition"));
+            }
+            (_, _, Some(condition)) => CONDITION_CODES[condition as usize],
+            _ => 0,
+        };
+        word.put(FUNCTION, function);
+        Ok(())
+    }
+
+    fn plain(&mut self) -> Result {
+        let inst = self.inst;
+        match inst.opcode {
+            Opcode::Nop if self.beignet_fill() => {
+                let r0 = Operand::new(Base::Grf(0), DataType::UD, Region::new(0, 4, 1));
+                let source = Operand {
+                    region: Region::new(4, 4, 1),
+                    ..r0
+                };
+                self.operands(&r0, &[source, Operand::immediate(0, DataType::UD)])
+            }
+            Opcode::Nop => Ok(()),
+            Opcode::Wait if self.beignet_fill() => {
+                let null = beignet_null(DataType::F);
+                self.operands(&null, &[inst.srcs[0], null])
+            }
+            Opcode::Wait => {
+                let counter = Operand {
+                    region: Region::stride(1),
+                    ..inst.srcs[0]
+                };
+                self.operands(&counter, inst.sources())
+            }
+            opcode if opcode.is_branch() || opcode.is_send() || opcode.is_macro() => Err(
+                BitsError("the opcode needs a target, a descriptor or accumulators"),
+            ),
+            opcode if opcode.source_count() == 3 => self.three_source(None),
+            _ => self.operands(&inst.dst, inst.sources()),
+        }
+    }
+
+    #[inline]
+    fn operands(&mut self, dst: &Operand, sources: &[Operand]) -> Result {
+        let layout = self.layout;
+        let mut body = self.register(&layout.dst, dst)?;
+        // A null destination has no stride to speak of, but the field may not be zero.
+        let stride = dst.region.horizontal.max(u8::from(dst.base == Base::Null));
+        body.put(field::DST_STRIDE, stride_code(stride, 4)?);
+        self.word.put(layout.dst.body, body.0[0] as u32);
+        for (index, (source, slot)) in sources.iter().zip(&layout.srcs).enumerate() {
+            match source.immediate_bits() {
+                None => self.register_source(slot, source)?,
+                Some(bits) if index + 1 == sources.len() => self.immediate(index, source, bits)?,
+                Some(_) => return Err(BitsError("only the last source can be an immediate")),
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets a register's file and type, and returns the start of its body.
+    #[inline]
+    fn register(&mut self, slot: &Slot, operand: &Operand) -> Result<Word> {
+        let ty = REGISTER_TYPES
+            .code(operand.ty, slot.ty)
+            .ok_or(NO_SUCH_TYPE)?;
+        self.word.put(slot.ty, ty);
+        let mut body = Word::default();
+        if let Base::Indirect {
+            address_word,
+            displacement,
+            ..
+        } = operand.base
+        {
+            let displacement = i32::from(displacement) + i32::from(operand.offset);
+            if !(-512..512).contains(&displacement) {
+                return Err(BitsError("an indirect displacement is outside -512 to 511"));
+            }
+            if address_word >= self.target.caps().address_words {
+                return Err(BitsError("a0 has no such word"));
+            }
+            let width = if slot.displacement_sign.is_some() {
+                9
+            } else {
+                10
+            };
+            let low = displacement as u32 & ((1 << width) - 1);
+            body.put(field::ADDRESS, u32::from(address_word) << width | low);
+            body.put(field::INDIRECT, true);
+            if let Some(sign) = slot.displacement_sign {
+                self.word.put(sign, displacement < 0);
+            }
+            self.word.put(slot.file, file::GENERAL);
+        } else {
+            let (file, address) = direct_address(operand)?;
+            body.put(field::ADDRESS, address);
+            self.word.put(slot.file, file);
+        }
+        Ok(body)
+    }
+
+    #[inline]
+    fn register_source(&mut self, slot: &Slot, source: &Operand) -> Result {
+        let region = source.region;
+        let vertical = match region.vertical {
+            Region::PER_ROW_ADDRESS => field::PER_ROW_ADDRESS,
+            vertical => stride_code(vertical, 32)?,
+        };
+        let mut body = self.register(slot, source)?;
+        body.put(field::ABS, source.abs);
+        body.put(field::NEGATE, source.negate);
+        body.put(field::HORIZONTAL, stride_code(region.horizontal, 4)?);
+        body.put(
+            field::WIDTH,
+            log2(region.width, 16, "a region's width is not 1, 2, 4, 8 or 16")?,
+        );
+        body.put(field::VERTICAL, vertical);
+        self.word.put(slot.body, body.0[0] as u32);
+        Ok(())
+    }
+
+    fn immediate(&mut self, index: usize, source: &Operand, bits: u64) -> Result {
+        let slot = &self.layout.srcs[index];
+        let ty = IMMEDIATE_TYPES
+            .code(source.ty, slot.ty)
+            .ok_or(NO_SUCH_TYPE)?;
+        if source.negate || source.abs {
+            return Err(BitsError("an immediate takes no modifier"));
+        }
+        self.word.put(slot.file, file::IMMEDIATE);
+        self.word.put(slot.ty, ty);
+        if source.ty.bytes() == 8 {
+            if index != 0 {
+                return Err(BitsError("a 64-bit immediate must be the only source"));
+            }
+            self.word.0[1] = bits;
+            return Ok(());
+        }
+        let spelling = self.inst.spelling;
+        let upper = match source.ty {
+            _ if !source.ty.is_word() || spelling.has(Spelling::ZERO_EXTENDED) => 0,
+            _ if spelling.has(Spelling::ONE_EXTENDED) => 0xffff,
+            _ => bits as u32,
+        };
+        self.word.put(IMMEDIATE, upper << 16 | bits as u32);
+        if index == 0 {
+            self.word.put(self.layout.srcs[1].ty, ty);
+        }
+        Ok(())
+    }
+
+    fn send(&mut self, descriptor: &Descriptor) -> Result {
+        if self.inst.opcode == Opcode::Sends {
+            return self.split_send(descriptor);
+        }
+        let inst = self.inst;
+        if descriptor.in_register {
+            let ty = if self.beignet_fill() {
+                DataType::UW
+            } else {
+                DataType::UD
+            };
+            let a0 = Operand::new(Base::Address, ty, Region::SCALAR);
+            self.operands(&inst.dst, &[inst.srcs[0], a0])?;
+            self.word.put(END_OF_THREAD, descriptor.ends_thread());
+            return Ok(());
+        }
+        let bits = Operand::immediate(descriptor.bits.into(), DataType::UD);
+        self.operands(&inst.dst, &[inst.srcs[0], bits])?;
+        if self.beignet_fill() {
+            self.word.clear(self.layout.srcs[1].file);
+        }
+        Ok(())
+    }
+
+    fn split_send(&mut self, descriptor: &Descriptor) -> Result {
+        use layout::split_send::*;
+        if !self.target.caps().split_send {
+            return Err(BitsError("the target has no `sends`"));
+        }
+        if descriptor.second_length > 15 {
+            return Err(BitsError("a payload is longer than 15 registers"));
+        }
+        let whole_register = |operand: &Operand| match direct_address(operand)? {
+            (file::GENERAL, address) if address % 32 == 0 => Ok((true, address / 32)),
+            (file::ARCHITECTURE, 0) => Ok((false, 0)),
+            _ => Err(BitsError(
+                "an operand of `sends` is neither null nor a whole register",
+            )),
+        };
+        let (inst, word) = (self.inst, &mut self.word);
+        let (dst_is_grf, dst) = whole_register(&inst.dst)?;
+        let (second_is_grf, second) = whole_register(&inst.srcs[1])?;
+        let type_field = self.layout.dst.ty;
+        word.put(
+            type_field,
+            REGISTER_TYPES
+                .code(inst.dst.ty, type_field)
+                .ok_or(NO_SUCH_TYPE)?,
+        );
+        word.put(DST_IS_GRF, dst_is_grf);
+        word.put(DST_NUMBER, dst);
+        word.put(FIRST_NUMBER, whole_register(&inst.srcs[0])?.1);
+        word.put(SECOND_IS_GRF, second_is_grf);
+        word.put(SECOND_NUMBER, second);
+        word.put(SECOND_LENGTH, descriptor.second_length);
+        word.put(DESCRIPTOR_IN_REGISTER, descriptor.in_register);
+        word.put(END_OF_THREAD, descriptor.ends_thread());
+        if !descriptor.in_register {
+            word.put(IMMEDIATE, descriptor.bits);
+        }
+        Ok(())
+    }
+
+    fn branch(&mut self, jip: Jump, uip: Jump) -> Result {
+        let opcode = self.inst.opcode;
+        let offset = |jump| match jump {
+            Jump::Offset(bytes) if bytes % 8 == 0 => Ok(bytes),
+            Jump::Offset(_) => Err(BitsError("a branch offset is not a multiple of 8")),
+            _ => Err(BitsError("a branch target is not resolved")),
+        };
+        let jip = offset(jip)?;
+        if opcode == Opcode::Jmpi {
+            return self.jmpi(jip.checked_sub(NATIVE_BYTES as i32).ok_or(OUT_OF_RANGE)?);
+        }
+        let uip = if opcode.has_uip() {
+            Some(offset(uip)?)
+        } else {
+            None
+        };
+        let null = if self.beignet_fill() {
+            beignet_null(DataType::UD)
+        } else {
+            Operand::new(Base::Null, DataType::D, Region::SCALAR)
+        };
+        if !self.target.caps().gen8_encoding {
+            let ty = if self.beignet_fill() {
+                DataType::D
+            } else {
+                DataType::W
+            };
+            self.operands(&null, &[null, Operand::immediate(0, ty)])?;
+            self.word.put(GEN7_JIP, short_offset(jip)?);
+            self.word.put(GEN7_UIP, short_offset(uip.unwrap_or(0))?);
+        } else if let Some(uip) = uip.or((opcode == Opcode::Else).then_some(jip)) {
+            self.operands(&null, &[Operand::immediate(jip as u64, null.ty)])?;
+            self.word.clear(IMMEDIATE_LOW);
+            self.word.put(IMMEDIATE_LOW, uip as u32);
+        } else {
+            self.operands(&null, &[null, Operand::immediate(jip as u64, DataType::D)])?;
+        }
+        Ok(())
+    }
+
+    /// `distance` counts from the next instruction.
+    fn jmpi(&mut self, distance: i32) -> Result {
+        let bits = if self.target.caps().long_jmpi {
+            distance as u32
+        } else if self.beignet_fill() {
+            short_offset(distance)?.into()
+        } else {
+            short_offset(distance)? as i16 as u32
+        };
+        let ty = if self.beignet_fill() {
+            DataType::D
+        } else {
+            DataType::UD
+        };
+        let ip = Operand::new(Base::IP, ty, Region::SCALAR);
+        let dst = Operand {
+            region: Region::stride(1),
+            ..ip
+        };
+        self.operands(&dst, &[ip, Operand::immediate(bits.into(), DataType::D)])
+    }
+
+    fn macro_step(&mut self, accumulators: [MacroAccumulator; 4]) -> Result {
+        if accumulators
+            .iter()
+            .any(|accumulator| accumulator.0 > MacroAccumulator::NONE.0)
+        {
+            return Err(NO_SUCH_REGISTER);
+        }
+        let inst = self.inst;
+        if inst.opcode == Opcode::Madm {
+            return self.three_source(Some(accumulators));
+        }
+        // In Align16 a source has only a vertical stride, which steps over 16 bytes.
+        let sources = inst.srcs.map(|source| {
+            let row = if self.beignet_fill() {
+                4
+            } else {
+                16 / source.ty.bytes() as u8
+            };
+            let vertical = if source.region.is_scalar() { 0 } else { row };
+            Operand {
+                region: Region::new(vertical, 1, 0),
+                ..source
+            }
+        });
+        let sources = &sources[..inst.opcode.source_count()];
+        let layout = self.layout;
+        let slots = [&layout.dst, &layout.srcs[0], &layout.srcs[1]];
+        self.operands(&inst.dst, sources)?;
+        self.word.put(ALIGN16, true);
+        for (index, operand) in [&inst.dst].into_iter().chain(sources).enumerate() {
+            if !matches!(operand.base, Base::Grf(_)) || operand.offset % 16 != 0 {
+                return Err(BitsError(
+                    "a macro's operand does not start half a general register",
+                ));
+            }
+            let place = field::MACRO_ACCUMULATOR.within(slots[index].body);
+            self.word.put(place, accumulators[index].0);
+        }
+        Ok(())
+    }
+
+    /// Whether the instruction is a scalar in Align16, which runs on the 16 bytes around its
+    /// destination and masks the others out.
+    fn is_masked_scalar(&self) -> bool {
+        let inst = self.inst;
+        inst.exec_size == 1
+            && inst.opcode.source_count() == 3
+            && inst.opcode != Opcode::Madm
+            && !self.beignet_fill()
+    }
+
+    fn three_source(&mut self, accumulators: Option<[MacroAccumulator; 4]>) -> Result {
+        use layout::three_source::*;
+        let (inst, layout) = (self.inst, self.layout);
+        let type_code = |ty, field| THREE_SOURCE_TYPES.code(ty, field).ok_or(NO_SUCH_TYPE);
+        let mut dst = dword_address(&inst.dst)?;
+        let mut mask = accumulators.map_or(0xf, |all| all[0].0);
+        if self.is_masked_scalar() {
+            mask = (if inst.dst.ty == DataType::DF { 3 } else { 1 }) << (dst % 4);
+            dst -= dst % 4;
+        }
+        let (source_type, dst_type) = (layout.three_source_type, layout.three_source_dst_type);
+        self.word.put(ALIGN16, true);
+        self.word.put(WRITE_MASK, mask);
+        self.word.put(DST_DWORD, dst);
+        self.word.put(DST_NUMBER, dst / 8);
+        self.word.put(dst_type, type_code(inst.dst.ty, dst_type)?);
+        self.word
+            .put(source_type, type_code(inst.srcs[0].ty, source_type)?);
+        let mut modifiers = 0;
+        for (index, source) in inst.srcs.iter().enumerate() {
+            let accumulator = accumulators.map(|all| all[index + 1]);
+            let body = self.three_source_body(source, accumulator)?;
+            self.word.put(SOURCES[index], body);
+            modifiers |= (u32::from(source.abs) | u32::from(source.negate) << 1) << (2 * index);
+        }
+        self.word.put(layout.three_source_modifiers, modifiers);
+        let can_mix = |ty| self.target.caps().half && matches!(ty, DataType::F | DataType::HF);
+        for (source, is_half) in inst.srcs[1..].iter().zip(HALF_SOURCES) {
+            if source.ty != inst.srcs[0].ty && !(can_mix(source.ty) && can_mix(inst.srcs[0].ty)) {
+                return Err(BitsError("the sources share one type field"));
+            }
+            self.word.put(is_half, source.ty == DataType::HF);
+        }
+        Ok(())
+    }
+
+    fn three_source_body(
+        &self,
+        source: &Operand,
+        accumulator: Option<MacroAccumulator>,
+    ) -> Result<u32> {
+        use layout::three_source::*;
+        let mut address = dword_address(source)?;
+        let mut replicate = source.region.is_scalar();
+        let mut swizzle = accumulator.map_or(XYZW, |accumulator| accumulator.0.into());
+        if replicate && source.ty == DataType::DF && self.is_masked_scalar() {
+            swizzle = DOUBLE_SWIZZLES[usize::from(address % 4 != 0)];
+            address -= address % 4;
+            replicate = false;
+        }
+        let mut body = Word::default();
+        body.put(REPLICATE, replicate);
+        body.put(SWIZZLE, swizzle);
+        body.put(DWORD, address);
+        body.put(NUMBER, address / 8);
+        Ok(body.0[0] as u32)
+    }
+}
+
+fn beignet_null(ty: DataType) -> Operand {
+    Operand::new(Base::Null, ty, Region::new(8, 8, 1))
+}
+
+/// The file of a direct register, and the place of its first byte in that file.
+#[inline]
+fn direct_address(operand: &Operand) -> Result<(u32, u32)> {
+    let offset = u32::from(operand.offset);
+    let (file, number, extra_bytes, end) = match operand.base {
+        Base::Grf(number) => (file::GENERAL, number.into(), 0, GRF_COUNT.into()),
+        Base::Null => (file::ARCHITECTURE, arf::NULL, 0, arf::ADDRESS),
+        Base::Address => (file::ARCHITECTURE, arf::ADDRESS, 0, arf::ADDRESS + 1),
+        Base::Accumulator(number) => (
+            file::ARCHITECTURE,
+            arf::ACCUMULATOR + u32::from(number),
+            0,
+            arf::FLAG,
+        ),
+        Base::Flag(Flag::Physical(flag)) => {
+            let flag = u32::from(flag);
+            (
+                file::ARCHITECTURE,
+                arf::FLAG + flag / 2,
+                flag % 2 * 2,
+                arf::FLAG + 2,
+            )
+        }
+        Base::Architecture(number) => (file::ARCHITECTURE, number.into(), 0, 256),
+        Base::Virtual(_) | Base::Flag(Flag::Virtual(_)) => return Err(NOT_PHYSICAL),
+        Base::Immediate(_) | Base::Indirect { .. } => {
+            return Err(BitsError("the operand must be a direct register"));
+        }
+    };
+    let address = number * 32 + extra_bytes + offset;
+    if address >= end * 32 {
+        return Err(NO_SUCH_REGISTER);
+    }
+    Ok((file, address))
+}
+
+fn dword_address(operand: &Operand) -> Result<u32> {
+    match direct_address(operand)? {
+        (file::GENERAL, address) if address % 4 == 0 => Ok(address / 4),
+        _ => Err(BitsError(
+            "a three-source operand does not start a dword of a general register",
+        )),
+    }
+}
+
+#[inline]
+fn log2(value: u8, most: u8, complaint: &'static str) -> Result<u32> {
+    if value.is_power_of_two() && value <= most {
+        Ok(value.trailing_zeros())
+    } else {
+        Err(BitsError(complaint))
+    }
+}
+
+#[inline]
+fn stride_code(stride: u8, most: u8) -> Result<u32> {
+    match stride {
+        0 => Ok(0),
+        _ => Ok(log2(stride, most, "a stride is too large, or not a power of two")? + 1),
+    }
+}
+
+fn predicate_code(mode: PredicateMode, align16: bool) -> Result<u32> {
+    use PredicateMode::*;
+    match mode {
+        PerChannel => Ok(1),
+        Any(size @ (2 | 4 | 8 | 16)) if !align16 => Ok(2 + 2 * size.ilog2()),
+        All(size @ (2 | 4 | 8 | 16)) if !align16 => Ok(3 + 2 * size.ilog2()),
+        _ => Err(BitsError(
+            "the instruction cannot have this kind of predicate",
+        )),
+    }
+}
+
+fn flag_code(inst: &Inst) -> Result<u8> {
+    match inst.flag {
+        _ if !inst.names_flag() => Ok(u8::from(inst.spelling.has(Spelling::IDLE_F1)) << 1
+            | u8::from(inst.spelling.has(Spelling::IDLE_SUBFLAG))),
+        Flag::Physical(flag @ 0..4) => Ok(flag),
+        Flag::Physical(_) => Err(NO_SUCH_REGISTER),
+        Flag::Virtual(_) => Err(NOT_PHYSICAL),
+    }
+}
+
+/// Gen7's signed 16 bits of 8-byte units.
+fn short_offset(bytes: i32) -> Result<u16> {
+    Ok(i16::try_from(bytes / 8).map_err(|_| OUT_OF_RANGE)? as u16)
+}
