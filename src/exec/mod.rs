@@ -7,3 +7,4 @@ pub mod grid;
 pub mod image;
 pub mod launch;
 pub mod memory;
+pub mod sim;

@@ -1,0 +1,215 @@
+//! Runs an arithmetic instruction: all channels at once where that is possible, and otherwise
+//! channel by channel, through every kind of operand and with poison.
+
+use super::control::Control;
+use super::operand::{ADDRESS, CHANNELS, Indirect, Operand, Place, set_bits};
+use super::scalar::{self, Inputs, Outputs};
+use super::step::{Alu, StepId};
+use super::store::{ROW, Store, Value, low_bits};
+use super::trap::Trap;
+use crate::isa::{Opcode, Region, Target};
+
+/// The registers of one thread.
+pub struct Registers {
+    pub store: Store,
+    /// Channels of 64 bits: acc0, then acc1.
+    pub accumulator: [Value; CHANNELS],
+}
+
+impl Registers {
+    pub fn new(size: usize) -> Self {
+        Self {
+            store: Store::new(size),
+            accumulator: [Value::POISON; CHANNELS],
+        }
+    }
+
+    pub fn poison_all(&mut self) {
+        self.store.poison_all();
+        self.accumulator = [Value::POISON; CHANNELS];
+    }
+
+    /// Runs the instruction `id` for a thread with these `active` channels.
+    #[inline]
+    pub fn execute(
+        &mut self,
+        id: StepId,
+        alu: &Alu,
+        control: &Control,
+        active: u16,
+        target: Target,
+    ) -> Result<(), Trap> {
+        let unmasked = control.unmasked(active);
+        let predicate = control.predicate(&self.store);
+        let (holds, unknown) = (predicate.bits as u16, predicate.poison as u16 & unmasked);
+        let enabled = if alu.opcode == Opcode::Sel {
+            unmasked
+        } else {
+            unmasked & (holds | unknown)
+        };
+        if enabled == 0
+            || (unknown == 0
+                && alu
+                    .vector
+                    .is_some_and(|form| form.run(alu, control, enabled, holds, &mut self.store)))
+        {
+            return Ok(());
+        }
+        for half in [enabled & !alu.second_half, enabled & alu.second_half] {
+            if half != 0 {
+                self.run_channels(id, alu, control, half, predicate.read_by(id), target)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the sources of all of `channels` before it writes any result.
+    fn run_channels(
+        &mut self,
+        id: StepId,
+        alu: &Alu,
+        control: &Control,
+        channels: u16,
+        predicate: Value,
+        target: Target,
+    ) -> Result<(), Trap> {
+        let mut results = [None; CHANNELS];
+        for channel in set_bits(channels) {
+            let inputs = self.inputs(id, alu, channel, predicate)?;
+            results[channel] = Some(if inputs.choice.poison != 0 && alu.opcode != Opcode::Sel {
+                // Nothing says whether the channel is written.
+                let unknown = Value {
+                    poison: u64::MAX,
+                    ..inputs.choice
+                };
+                Outputs {
+                    result: unknown,
+                    accumulator: unknown,
+                    flag: unknown,
+                }
+            } else {
+                scalar::evaluate(alu, target, &inputs)
+            });
+        }
+        let mut flag = Value::default();
+        for (channel, outputs) in results.iter().enumerate() {
+            let Some(outputs) = outputs else { continue };
+            if alu.writes_accumulator {
+                self.accumulator[implicit_accumulator(alu, channel)] = outputs.accumulator;
+            }
+            self.write(&alu.dst, channel, outputs.result)?;
+            let moved = Value {
+                bits: outputs.flag.bits << channel,
+                poison: outputs.flag.poison << channel,
+                ..outputs.flag
+            };
+            flag = flag.merged(moved, 1 << channel);
+        }
+        if alu.writes_flag {
+            control.write_flag(&mut self.store, flag, channels);
+        }
+        Ok(())
+    }
+
+    fn inputs(
+        &self,
+        id: StepId,
+        alu: &Alu,
+        channel: usize,
+        predicate: Value,
+    ) -> Result<Inputs, Trap> {
+        let mut inputs = Inputs::default();
+        for (value, src) in inputs
+            .srcs
+            .iter_mut()
+            .zip(&alu.srcs[..alu.opcode.source_count()])
+        {
+            *value = self.read(src, channel)?.read_by(id);
+        }
+        if matches!(alu.opcode, Opcode::Mac | Opcode::Mach) {
+            inputs.accumulator = self.accumulator[implicit_accumulator(alu, channel)].read_by(id);
+        }
+        inputs.choice.bits = predicate.bits >> channel & 1;
+        if predicate.poison >> channel & 1 != 0 {
+            (inputs.choice.poison, inputs.choice.first_reader) = (1, predicate.first_reader);
+        }
+        Ok(inputs)
+    }
+
+    /// One channel's element, before any modifier.
+    #[inline]
+    pub fn read(&self, operand: &Operand, channel: usize) -> Result<Value, Trap> {
+        let size = operand.size();
+        Ok(match &operand.place {
+            Place::Direct(elements) => self.store.load(elements.at(channel), size),
+            Place::Immediate(bits) => Value::defined(*bits),
+            Place::VectorImmediate(bits) => Value::defined(operand.vector_element(*bits, channel)),
+            Place::Indirect(indirect) => {
+                self.store.load(self.locate(indirect, size, channel)?, size)
+            }
+            Place::Accumulator { first, stride } => {
+                let whole = self.accumulator[usize::from(*first) + channel * usize::from(*stride)];
+                Value::default().merged(whole, low_bits(8 * size))
+            }
+            Place::Null => Value::POISON,
+        })
+    }
+
+    #[inline]
+    fn write(&mut self, operand: &Operand, channel: usize, value: Value) -> Result<(), Trap> {
+        let size = operand.size();
+        match &operand.place {
+            Place::Direct(elements) => self.store.store(elements.at(channel), size, value),
+            Place::Indirect(indirect) => {
+                let at = self.locate(indirect, size, channel)?;
+                self.store.store(at, size, value);
+            }
+            Place::Accumulator { first, stride } => {
+                self.accumulator[usize::from(*first) + channel * usize::from(*stride)] = value;
+            }
+            Place::Null | Place::Immediate(_) | Place::VectorImmediate(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Where one channel's element of an indirect operand is.
+    fn locate(&self, indirect: &Indirect, size: usize, channel: usize) -> Result<usize, Trap> {
+        let region = indirect.region;
+        let (word, element) = if region.vertical == Region::PER_ROW_ADDRESS {
+            let width = usize::from(region.width.max(1));
+            (
+                channel / width,
+                channel % width * usize::from(region.horizontal),
+            )
+        } else {
+            (0, region.element(channel as u8) as usize)
+        };
+        let word = word + usize::from(indirect.address_word);
+        if word >= CHANNELS {
+            return Err(Trap::invalid("an indirect operand passes the end of a0"));
+        }
+        let address = Trap::require(
+            self.store.load(ADDRESS + 2 * word, 2),
+            "a register address",
+            channel,
+        )?;
+        let offset = usize::from((address as i32 + indirect.displacement) as u16) + element * size;
+        if offset + size > indirect.size as usize {
+            let limit = indirect.size;
+            return Err(Trap::invalid(format!(
+                "channel {channel} addresses byte {offset} of registers that have {limit} bytes"
+            )));
+        }
+        let at = indirect.start as usize + offset;
+        if at % ROW + size > ROW {
+            return Err(Trap::invalid(format!(
+                "the element that channel {channel} addresses crosses a register"
+            )));
+        }
+        Ok(at)
+    }
+}
+
+fn implicit_accumulator(alu: &Alu, channel: usize) -> usize {
+    (usize::from(alu.first_accumulator) + channel) % CHANNELS
+}

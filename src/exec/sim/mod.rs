@@ -1,0 +1,156 @@
+//! The simulator: runs Gen machine code, or machine IR on virtual or physical registers.
+//!
+//! An encoded kernel runs from its bytes alone, and nothing here is shared with `select`. The
+//! simulator is strict: whatever the hardware leaves undefined is poison or an error, because a
+//! lenient simulator hides miscompiles.
+//!
+//! [`step`] decodes each instruction once. [`group`] takes a work-group's [`thread`]s from barrier
+//! to barrier, and a thread hands each step to [`alu`], [`send`] or [`branch`].
+
+mod alu;
+mod branch;
+mod control;
+mod cycles;
+mod group;
+mod header;
+mod operand;
+mod payload;
+mod scalar;
+mod send;
+mod step;
+mod store;
+mod thread;
+mod trace;
+mod trap;
+mod vector;
+
+use std::borrow::Cow;
+
+use super::device::Device;
+use super::engine::{Engine, GroupRunner, Location, Site};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::entity::EntityVec;
+use crate::ir::{Bti, SimdWidth};
+use crate::isa::{self, Inst, Target};
+use crate::machine::{Function, Stage};
+use operand::Layout;
+use payload::Patch;
+use step::{Step, StepId};
+
+/// The most bytes of virtual registers that a thread may have.
+const MAX_REGISTER_BYTES: usize = 32 << 20;
+
+/// One kernel, ready to run.
+pub struct Simulator<'a> {
+    function: &'a Function,
+    insts: Cow<'a, [Inst]>,
+    /// The place of each instruction in the code, if the kernel is encoded.
+    offsets: Option<Vec<u32>>,
+    steps: EntityVec<StepId, Step>,
+    store_size: usize,
+    patches: Vec<Patch>,
+    unbound: Vec<Bti>,
+    departures: Vec<Diagnostic>,
+}
+
+impl<'a> Simulator<'a> {
+    /// Fails if the code does not decode, or breaks a rule of the hardware.
+    pub fn new(function: &'a Function) -> Result<Self, Vec<Diagnostic>> {
+        let refuse = |message: String| vec![Diagnostic::error(function.interface.span, message)];
+        let layout = Layout::new(function.storage.values());
+        if layout.size > MAX_REGISTER_BYTES {
+            let size = layout.size;
+            return Err(refuse(format!(
+                "the kernel has {size} bytes of registers, and the limit is {MAX_REGISTER_BYTES}"
+            )));
+        }
+        let (insts, offsets) = instructions(function).map_err(|error| refuse(error.to_string()))?;
+        let mut simulator = Self {
+            function,
+            insts,
+            offsets,
+            steps: EntityVec::default(),
+            store_size: layout.size,
+            patches: payload::patches(function, &layout).map_err(refuse)?,
+            unbound: payload::unbound_surfaces(function),
+            departures: Vec::new(),
+        };
+        simulator.steps = step::decode(
+            &simulator.insts,
+            simulator.offsets.as_deref(),
+            function.target,
+            &layout,
+        )
+        .map_err(|(step, why)| vec![simulator.at(step, Diagnostic::error(Span::NONE, why))])?;
+        Ok(simulator)
+    }
+
+    /// A warning for each harmless departure from the manual.
+    pub fn departures(&self) -> &[Diagnostic] {
+        &self.departures
+    }
+
+    fn target(&self) -> Target {
+        self.function.target
+    }
+
+    /// An instruction's text, after its offset if it has one.
+    fn describe(&self, step: StepId) -> String {
+        let index = step.0 as usize;
+        let text = self.insts[index].opcode.mnemonic();
+        match &self.offsets {
+            Some(offsets) => format!("{:#06x}: {text}", offsets[index]),
+            None => text.to_string(),
+        }
+    }
+
+    /// Makes `diagnostic` point at an instruction.
+    fn at(&self, step: StepId, mut diagnostic: Diagnostic) -> Diagnostic {
+        let Location { span, code } = self.locate(step.into());
+        diagnostic.span = span;
+        diagnostic
+            .notes
+            .extend(code.map(|code| format!("at {code}")));
+        diagnostic
+    }
+}
+
+impl Engine for Simulator<'_> {
+    fn width(&self) -> SimdWidth {
+        self.function.width
+    }
+
+    fn locate(&self, site: Site) -> Location {
+        let inst = self.insts.get(site.0 as usize);
+        Location {
+            span: inst.map_or(Span::NONE, |inst| inst.span),
+            code: inst.map(|_| self.describe(StepId(site.0))),
+        }
+    }
+
+    fn runner<'r>(&'r self, _: &'r Device<'r>) -> Box<dyn GroupRunner + 'r> {
+        Box::new(group::Runner::new(self))
+    }
+}
+
+type Listing<'a> = (Cow<'a, [Inst]>, Option<Vec<u32>>);
+
+/// The instructions to run. Those of an encoded kernel take only their spans from its body.
+fn instructions(function: &Function) -> Result<Listing<'_>, isa::DecodeError> {
+    let Stage::Encoded {
+        code,
+        offsets: body_offsets,
+        ..
+    } = &function.stage
+    else {
+        return Ok((Cow::Borrowed(&function.body), None));
+    };
+    let (offsets, mut insts): (Vec<u32>, Vec<Inst>) =
+        isa::decode_all(function.target, code)?.into_iter().unzip();
+    for (offset, written) in body_offsets.iter().zip(&function.body) {
+        if let Ok(index) = offsets.binary_search(offset) {
+            insts[index].span = written.span;
+        }
+    }
+    Ok((Cow::Owned(insts), Some(offsets)))
+}

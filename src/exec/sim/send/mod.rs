@@ -1,0 +1,347 @@
+//! Messages to the shared functions. This file finds a message's payload and response, and handles
+//! those that concern the thread itself; the others are in a file for each kind of addressing.
+
+mod block;
+mod image;
+mod scattered;
+
+use super::Simulator;
+use super::header::Header;
+use super::operand::{ADDRESS, Extent, Layout, STATE};
+use super::step::StepId;
+use super::store::{ROW, Store, Value};
+use super::trap::Trap;
+use crate::exec::engine::Context;
+use crate::exec::memory::{self, Accessor, SurfaceId};
+use crate::ir::{AtomicOp, Bti};
+use crate::isa::{self, Base, Descriptor, Inst, Message, Surface, Target};
+
+/// A `send`, decoded. The extents reach to the end of their registers.
+pub struct Send {
+    descriptor: Descriptor,
+    /// `None` if the descriptor is in a register, or unknown.
+    message: Option<Message>,
+    response: Extent,
+    payloads: [Extent; 2],
+}
+
+/// A message whose descriptor is known, with the exact extents of its parts.
+#[derive(Clone, Copy)]
+pub struct Resolved {
+    pub message: Message,
+    pub response: Extent,
+    pub payloads: [Extent; 2],
+}
+
+impl Send {
+    pub fn new(inst: &Inst, target: Target, layout: &Layout) -> Result<Self, String> {
+        let descriptor = *inst.descriptor().ok_or("this `send` has no descriptor")?;
+        let extent = |operand: &isa::Operand| match operand.base {
+            Base::Grf(_) | Base::Virtual(_) => {
+                let size = layout.extent(operand.base)?.size;
+                layout.bytes(operand, size.saturating_sub(operand.offset.into()))
+            }
+            _ => Ok(Extent { start: 0, size: 0 }),
+        };
+        Ok(Self {
+            descriptor,
+            message: Message::decode(target, &descriptor).filter(|_| !descriptor.in_register),
+            response: extent(&inst.dst)?,
+            payloads: [extent(&inst.srcs[0])?, extent(&inst.srcs[1])?],
+        })
+    }
+
+    pub fn resolve(&self, store: &Store, target: Target) -> Result<Resolved, Trap> {
+        let (mut descriptor, mut message) = (self.descriptor, self.message);
+        if descriptor.in_register {
+            descriptor.bits =
+                Trap::require(store.load(ADDRESS, 4), "a message descriptor", 0)? as u32;
+            message = Message::decode(target, &descriptor);
+        }
+        let Descriptor { sfid, bits, .. } = descriptor;
+        let refuse = |why| {
+            Trap::invalid(format!(
+                "the message {bits:#010x} to shared function {sfid} {why}"
+            ))
+        };
+        let message = message.ok_or_else(|| refuse("is unknown"))?;
+        let lengths = message.lengths();
+        let (first, second) = (descriptor.payload_length(), descriptor.second_length);
+        if (first.saturating_add(second), descriptor.response_length())
+            != (lengths.address + lengths.data, lengths.response)
+        {
+            return Err(refuse("has the wrong payload or response length"));
+        }
+        let cut = |extent: Extent, registers: u8| {
+            let size = usize::from(registers) * ROW;
+            let fits = size <= extent.size && extent.start.is_multiple_of(ROW);
+            if fits || size == 0 {
+                Ok(Extent { size, ..extent })
+            } else {
+                Err(refuse("does not fit its registers"))
+            }
+        };
+        Ok(Resolved {
+            message,
+            response: cut(self.response, lengths.response)?,
+            payloads: [
+                cut(self.payloads[0], first)?,
+                cut(self.payloads[1], second)?,
+            ],
+        })
+    }
+}
+
+/// What a message means for the thread that sent it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    None,
+    SignalsBarrier,
+    EndsThread,
+}
+
+/// One message on its way, with everything that it can reach.
+pub struct Transfer<'t, 'a, 'run> {
+    pub simulator: &'t Simulator<'t>,
+    pub context: &'t mut Context<'a, 'run>,
+    pub store: &'t mut Store,
+    pub scratch: &'t mut Store,
+    pub header: &'t Header,
+    pub parts: Resolved,
+    pub step: StepId,
+    /// The work-item of the instruction's first channel.
+    pub first_item: u16,
+    /// The instruction's channels, and those of them that are enabled.
+    pub channels: u16,
+    pub enabled: u16,
+}
+
+impl Transfer<'_, '_, '_> {
+    pub fn run(&mut self) -> Result<Effect, Trap> {
+        use Message::*;
+        let message = self.parts.message;
+        if let Some(lanes) = message.lanes() {
+            self.enabled &= u16::MAX >> (16 - lanes);
+        }
+        match message {
+            EndOfThread => return self.end_thread(),
+            Barrier => return self.signal_barrier(),
+            _ if self.enabled == 0 => {}
+            UntypedRead {
+                surface,
+                lanes,
+                components,
+            } => self.gather(surface, lanes, components, 4, 1)?,
+            ByteRead {
+                surface,
+                lanes,
+                bytes,
+            } => self.gather(surface, lanes, 1, bytes, 1)?,
+            DwordGather { bti, lanes } => self.gather(Surface::Bound(bti), lanes, 1, 4, 4)?,
+            UntypedWrite {
+                surface,
+                lanes,
+                components,
+            } => self.scatter(surface, lanes, components, 4)?,
+            ByteWrite {
+                surface,
+                lanes,
+                bytes,
+            } => self.scatter(surface, lanes, 1, bytes)?,
+            Atomic {
+                surface,
+                lanes,
+                operation,
+                qword,
+                ..
+            } => self.atomic(surface, lanes, operation, qword)?,
+            BlockRead {
+                surface,
+                owords,
+                high_half,
+                aligned,
+            } => self.read_block(surface, owords, high_half, aligned)?,
+            BlockWrite {
+                surface,
+                owords,
+                high_half,
+            } => self.write_block(surface, owords, high_half)?,
+            ScratchRead { offset, registers } => self.read_scratch(offset, registers)?,
+            ScratchWrite { offset, registers } => self.write_scratch(offset, registers)?,
+            Sample {
+                bti,
+                sampler,
+                operation,
+                lanes,
+                parameters,
+            } => self.sample(bti, sampler, operation, lanes, parameters)?,
+            UniformLoad { bti } => self.load_uniform(bti)?,
+            TypedWrite { bti, high_lanes } => self.write_texels(bti, high_lanes)?,
+            MediaRead { bti, .. } => self.read_media_block(bti)?,
+            MediaWrite { bti, .. } => self.write_media_block(bti)?,
+            // Memory is always coherent here, and the reply holds nothing.
+            Fence { .. } | RenderFence | SamplerFlush => self.poison_response(),
+            Vme { .. } | Ime { .. } => {
+                return Err(Trap::invalid("the simulator cannot run motion estimation"));
+            }
+        }
+        Ok(Effect::None)
+    }
+
+    fn end_thread(&self) -> Result<Effect, Trap> {
+        self.require_header(0..self.header.0.len(), "the message that ends a thread")?;
+        Ok(Effect::EndsThread)
+    }
+
+    fn signal_barrier(&self) -> Result<Effect, Trap> {
+        if self.enabled == 0 {
+            return Err(Trap::barrier(
+                "the barrier message has no enabled channel: it needs NoMask",
+            ));
+        }
+        if self.context.device.interface.slm_size.is_none() {
+            return Err(Trap::barrier(
+                "the runtime gives a barrier only to a kernel that declares local memory",
+            ));
+        }
+        let expected =
+            self.header.0[Header::BARRIER] & self.simulator.target().caps().barrier_id_mask;
+        let sent = self.header_dword(Header::BARRIER, "a barrier id")?;
+        if sent != expected {
+            return Err(Trap::barrier(format!(
+                "the barrier message holds {sent:#010x}, but this work-group's barrier id is {expected:#010x}"
+            )));
+        }
+        Ok(Effect::SignalsBarrier)
+    }
+
+    /// Checks that these dwords of the payload are copies of r0's.
+    fn require_header(
+        &self,
+        dwords: impl IntoIterator<Item = usize>,
+        what: &'static str,
+    ) -> Result<(), Trap> {
+        for dword in dwords {
+            if self.header_dword(dword, what)? != self.header.0[dword] {
+                return Err(Trap::invalid(format!(
+                    "{what} needs a copy of r0, but dword {dword} differs"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn header_dword(&self, dword: usize, what: &'static str) -> Result<u32, Trap> {
+        Ok(Trap::require(self.payload(4 * dword, 4), what, 0)? as u32)
+    }
+
+    /// An element of the payload, whose two parts count as one.
+    #[inline]
+    fn payload(&self, offset: usize, size: usize) -> Value {
+        let [first, second] = self.parts.payloads;
+        let at = match offset.checked_sub(first.size) {
+            None => first.start + offset,
+            Some(rest) => second.start + rest,
+        };
+        self.store.load(at, size).read_by(self.step)
+    }
+
+    #[inline]
+    fn respond(&mut self, offset: usize, size: usize, value: Value) {
+        self.store
+            .store(self.parts.response.start + offset, size, value);
+    }
+
+    fn poison_response(&mut self) {
+        self.store
+            .poison(self.parts.response.start, self.parts.response.size);
+    }
+
+    #[inline]
+    fn accessor(&self, lane: usize) -> Accessor {
+        Accessor {
+            site: self.step.into(),
+            item: self.first_item + lane as u16,
+        }
+    }
+
+    /// The surface at `bti`, or `None` for the stateless one. `atomic` is the access's operation.
+    fn bound_surface(
+        &mut self,
+        bti: Bti,
+        atomic: Option<AtomicOp>,
+    ) -> Result<Option<SurfaceId>, Trap> {
+        if bti == Bti::STATELESS {
+            return Ok(None);
+        }
+        if bti == Bti::LOCAL {
+            self.require_local_memory()?;
+        }
+        let surface = match atomic {
+            Some(op) => self.context.memory.surface_for_atomic(bti, op),
+            None => self.context.memory.surface(bti),
+        };
+        match surface {
+            Some(_) if !self.simulator.unbound.contains(&bti) => Ok(surface),
+            _ => Err(Trap::invalid(format!(
+                "no surface is bound at index {}",
+                bti.0
+            ))),
+        }
+    }
+
+    /// Haswell takes the base of local memory from sr0.1, where the kernel must put it
+    /// (`Gen75Context::emitSLMOffset` in Beignet).
+    fn require_local_memory(&self) -> Result<(), Trap> {
+        let index = self.store.load(STATE + 5, 1);
+        let is_set =
+            index.poison & 0xf == 0 && index.bits & 0xf == self.header.local_memory_index().into();
+        if is_set || !self.simulator.target().caps().manual_slm_offset {
+            return Ok(());
+        }
+        Err(Trap::invalid(
+            "this reaches another work-group's local memory: bits 11:8 of sr0.1 must hold bits 27:24 of r0.0",
+        ))
+    }
+
+    /// The surface and offset that an address reaches, in the surface given or else a flat one.
+    #[inline]
+    fn reach(&self, surface: Option<SurfaceId>, address: u64) -> Result<(SurfaceId, u32), Trap> {
+        match surface {
+            Some(surface) => Ok((surface, address as u32)),
+            None => (self.context.device.resolve(address))
+                .ok_or_else(|| Trap::invalid(format!("the address {address:#x} is in no buffer"))),
+        }
+    }
+}
+
+/// Memory keeps poison by the byte.
+impl From<Value> for memory::Value {
+    #[inline]
+    fn from(value: Value) -> Self {
+        if value.poison == 0 {
+            return Self::defined(value.bits);
+        }
+        let bytes = value.poison.to_le_bytes().into_iter().rev();
+        Self {
+            bits: value.bits,
+            poison: bytes.fold(0, |mask, byte| mask << 1 | u8::from(byte != 0)),
+            origin: value.first_reader.map(Into::into),
+        }
+    }
+}
+
+impl From<memory::Value> for Value {
+    #[inline]
+    fn from(value: memory::Value) -> Self {
+        if value.poison == 0 {
+            return Self::defined(value.bits);
+        }
+        let bytes = std::array::from_fn(|byte| (value.poison >> byte & 1) * u8::MAX);
+        Self {
+            bits: value.bits,
+            poison: u64::from_le_bytes(bytes),
+            first_reader: value.origin.map(|site| StepId(site.0)),
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! One hardware thread, run from its start or from a barrier until it next waits or ends.
+
+use super::Simulator;
+use super::alu::Registers;
+use super::branch::Channels;
+use super::cycles::Clock;
+use super::header::Header;
+use super::operand::{CHANNEL_ENABLES, CONTROL, STATE, TIMESTAMP};
+use super::payload::Payload;
+use super::send::{Effect, Resolved, Send, Transfer};
+use super::step::{Action, Step, StepId};
+use super::store::{Store, Value};
+use super::trace;
+use super::trap::{Cause, Trap};
+use crate::exec::engine::{Context, Fault, FaultKind};
+use crate::isa::Opcode;
+
+/// Why a thread stopped running.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pause {
+    AtBarrier(StepId),
+    Ended(StepId),
+}
+
+/// What happens after an instruction.
+enum Next {
+    Goto(StepId),
+    Pause(Pause),
+}
+
+pub struct Thread {
+    /// The thread's number within its work-group.
+    pub number: u32,
+    pub registers: Registers,
+    scratch: Store,
+    header: Header,
+    channels: Channels,
+    next: StepId,
+    /// Whether the thread has sent a barrier message that it has not yet waited for.
+    has_signalled: bool,
+    /// The instructions executed, which is all that the timestamp counts.
+    ticks: u64,
+    /// The message that the thread sent last.
+    pub last_message: Option<Resolved>,
+    clock: Clock,
+}
+
+impl Thread {
+    pub fn new(simulator: &Simulator) -> Self {
+        let scratch = simulator
+            .function
+            .scratch_size
+            .min(simulator.target().caps().max_scratch);
+        Self {
+            number: 0,
+            registers: Registers::new(simulator.store_size),
+            scratch: Store::new(scratch as usize),
+            header: Header::default(),
+            channels: Channels::default(),
+            next: StepId(0),
+            has_signalled: false,
+            ticks: 0,
+            last_message: None,
+            clock: Clock::default(),
+        }
+    }
+
+    /// Makes this thread number `number` of the context's work-group, about to start.
+    pub fn dispatch(
+        &mut self,
+        simulator: &Simulator,
+        context: &Context,
+        number: u32,
+        payload: &Payload,
+    ) {
+        let mask = context.group.dispatch_mask(number);
+        self.number = number;
+        self.header = Header::new(simulator.target(), &context.group, number);
+        self.channels = Channels::new(mask);
+        (self.next, self.has_signalled, self.ticks) = (StepId(0), false, 0);
+        self.scratch.poison_all();
+        self.registers.poison_all();
+        let store = &mut self.registers.store;
+        store.define(0, self.header.0.map(u32::to_le_bytes).as_flattened());
+        store.define(
+            STATE + 4,
+            [0, u32::from(mask)].map(u32::to_le_bytes).as_flattened(),
+        );
+        store.define(CONTROL, &[0; 4]);
+        payload.load_into(store);
+        if context.options.stats {
+            self.clock.reset(simulator.store_size);
+        }
+    }
+
+    pub fn run(&mut self, simulator: &Simulator, context: &mut Context) -> Result<Pause, Fault> {
+        let traced = context.traced_lanes(self.number);
+        let is_observed = traced != 0 || context.options.stats;
+        loop {
+            let id = self.next;
+            let Some(step) = simulator.steps.get(id) else {
+                let message = "the thread runs past the last instruction without ending";
+                return Err(Fault::new(
+                    FaultKind::Instruction,
+                    StepId(id.0.saturating_sub(1)).into(),
+                    message,
+                ));
+            };
+            if step.is_join {
+                self.channels.arrive(id);
+            }
+            self.next = StepId(id.0 + 1);
+            if let Action::Marker(undefined) = step.action {
+                self.registers.store.poison(undefined.start, undefined.size);
+                continue;
+            }
+            context.step(id.into())?;
+            self.ticks += 1;
+            let next = if is_observed {
+                self.execute_observed(simulator, context, id, traced)
+            } else {
+                self.execute(simulator, context, id, step)
+            };
+            match next {
+                Ok(Next::Goto(step)) => self.next = step,
+                Ok(Next::Pause(pause)) => return Ok(pause),
+                Err(trap) => return Err(self.fault(context, id, step, trap)),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn execute(
+        &mut self,
+        simulator: &Simulator,
+        context: &mut Context,
+        id: StepId,
+        step: &Step,
+    ) -> Result<Next, Trap> {
+        let (control, active) = (&step.control, self.channels.active);
+        match &step.action {
+            Action::Alu(alu) => {
+                if alu.reads_thread_state {
+                    self.publish_state();
+                }
+                self.registers
+                    .execute(id, alu, control, active, simulator.target())?;
+            }
+            Action::Send(send) => return self.send(simulator, context, id, step, send),
+            Action::Branch(branch) => {
+                let deciding = if branch.opcode == Opcode::Jmpi {
+                    1
+                } else {
+                    active
+                };
+                if deciding & !control.channels != 0 {
+                    return Err(Trap::invalid(
+                        "this branch has fewer channels than are running",
+                    ));
+                }
+                let predicate = control.predicate(&self.registers.store);
+                let taken = Trap::require_predicate(predicate, deciding, "a branch")?;
+                return Ok(Next::Goto(self.channels.branch(id, branch, taken)));
+            }
+            Action::Wait if std::mem::take(&mut self.has_signalled) => {
+                return Ok(Next::Pause(Pause::AtBarrier(id)));
+            }
+            Action::Wait => {
+                return Err(Trap::barrier(
+                    "the thread waits for a notification that nothing sends",
+                ));
+            }
+            Action::Nop | Action::Marker(_) => {}
+        }
+        Ok(Next::Goto(self.next))
+    }
+
+    /// [`Thread::execute`], with the cycle estimate and the trace.
+    #[inline(never)]
+    fn execute_observed(
+        &mut self,
+        simulator: &Simulator,
+        context: &mut Context,
+        id: StepId,
+        traced: u16,
+    ) -> Result<Next, Trap> {
+        let step = &simulator.steps[id];
+        let running = trace::running_channels(step, self.channels.active, &self.registers.store);
+        let next = self.execute(simulator, context, id, step);
+        if traced != 0 {
+            trace::show(
+                simulator,
+                context,
+                self,
+                id,
+                running,
+                if next.is_ok() { traced } else { 0 },
+            );
+        }
+        if context.options.stats {
+            let jumped = matches!(next, Ok(Next::Goto(to)) if to != self.next);
+            context.stats.cycles +=
+                self.clock
+                    .issue(step, self.last_message.as_ref(), jumped, simulator.target());
+        }
+        next
+    }
+
+    fn send(
+        &mut self,
+        simulator: &Simulator,
+        context: &mut Context,
+        id: StepId,
+        step: &Step,
+        send: &Send,
+    ) -> Result<Next, Trap> {
+        let (control, store) = (&step.control, &mut self.registers.store);
+        let unmasked = control.unmasked(self.channels.active);
+        let enabled =
+            Trap::require_predicate(control.predicate(store), unmasked, "a message's predicate")?;
+        let parts = *self
+            .last_message
+            .insert(send.resolve(store, simulator.target())?);
+        let first_item = self.number as u16 * u16::from(context.group.width.lanes());
+        let mut transfer = Transfer {
+            simulator,
+            context,
+            store,
+            scratch: &mut self.scratch,
+            header: &self.header,
+            parts,
+            step: id,
+            first_item: first_item + u16::from(control.first_channel),
+            channels: control.channels,
+            enabled,
+        };
+        match transfer.run()? {
+            Effect::None => {}
+            _ if self.has_signalled => {
+                return Err(Trap::barrier(
+                    "the thread has not waited for the barrier that it last signalled",
+                ));
+            }
+            Effect::SignalsBarrier => self.has_signalled = true,
+            Effect::EndsThread => {
+                if let Some((channel, resume)) = self.channels.first_waiting() {
+                    let place = simulator.describe(resume);
+                    return Err(Trap::invalid(format!(
+                        "the thread ends while channel {channel} waits to resume at {place}"
+                    )));
+                }
+                return Ok(Next::Pause(Pause::Ended(id)));
+            }
+        }
+        Ok(Next::Goto(self.next))
+    }
+
+    /// Brings the registers that mirror the thread's state up to date.
+    fn publish_state(&mut self) {
+        let store = &mut self.registers.store;
+        store.store(
+            CHANNEL_ENABLES,
+            4,
+            Value::defined(self.channels.active.into()),
+        );
+        store.define(TIMESTAMP, &u128::from(self.ticks).to_le_bytes());
+    }
+
+    #[cold]
+    fn fault(&self, context: &Context, id: StepId, step: &Step, Trap(cause): Trap) -> Fault {
+        match *cause {
+            Cause::Invalid(message) => Fault::new(FaultKind::Instruction, id.into(), message),
+            Cause::Barrier(message) => Fault::new(FaultKind::Barrier, id.into(), message),
+            Cause::Poison {
+                what,
+                first_reader,
+                channel,
+            } => {
+                let lane = u32::from(step.control.first_channel) + channel as u32;
+                let who = if step.control.no_mask {
+                    format!("thread {}", context.thread_number(self.number))
+                } else {
+                    context.describe_item(self.number, lane)
+                };
+                Fault::poison(id.into(), what, first_reader.map(Into::into), &who)
+            }
+        }
+    }
+}
