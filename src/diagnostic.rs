@@ -90,6 +90,59 @@ impl Diagnostic {
     }
 }
 
+/// The errors of one run. Past a screenful or two, more would only bury the first.
+#[derive(Debug, Default)]
+pub struct Errors(Vec<Diagnostic>);
+
+impl Errors {
+    const LIMIT: usize = 50;
+
+    pub fn push(&mut self, error: Diagnostic) {
+        if !self.is_full() {
+            self.0.push(error);
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether to stop looking.
+    pub fn is_full(&self) -> bool {
+        self.0.len() >= Self::LIMIT
+    }
+
+    /// The errors in the order of the text, if there are any.
+    pub fn into_result(mut self) -> Result<(), Vec<Diagnostic>> {
+        self.0.sort_by_key(|error| error.span.start);
+        if self.is_full() {
+            let message = format!("stopped after {} errors", Self::LIMIT);
+            self.0.push(Diagnostic::error(Span::NONE, message));
+        }
+        if self.0.is_empty() {
+            Ok(())
+        } else {
+            Err(self.0)
+        }
+    }
+}
+
+impl Extend<Diagnostic> for Errors {
+    fn extend<I: IntoIterator<Item = Diagnostic>>(&mut self, errors: I) {
+        errors.into_iter().for_each(|error| self.push(error));
+    }
+}
+
+/// Lists choices as "a, b or c".
+pub fn one_of<S: AsRef<str>>(choices: impl IntoIterator<Item = S>) -> String {
+    let choices: Vec<S> = choices.into_iter().collect();
+    let words: Vec<&str> = choices.iter().map(S::as_ref).collect();
+    match words.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} or {last}", rest.join(", ")),
+        _ => words.concat(),
+    }
+}
+
 /// The candidate that `name` is most likely a misspelling of, whatever its case.
 pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
     let name = name.to_ascii_lowercase();

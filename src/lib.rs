@@ -13,4 +13,5 @@ mod machine;
 mod module;
 mod pass;
 mod program;
+mod spelling;
 mod syntax;

@@ -1,5 +1,8 @@
 //! The contents of one file, at any stage.
 
+use std::fmt::{self, Display, Formatter};
+
+use crate::diagnostic::{Diagnostic, Errors};
 use crate::ir::{self, Globals};
 use crate::machine;
 
@@ -37,13 +40,51 @@ pub struct EmbeddedLaunches {
 
 impl Module {
     /// Checks the rules that every pass may rely on, and must keep.
-    pub fn verify(&self) -> Result<(), Vec<crate::diagnostic::Diagnostic>> {
-        Ok(())
+    pub fn verify(&self) -> Result<(), Vec<Diagnostic>> {
+        let mut errors = Errors::default();
+        for kernel in &self.kernels {
+            match kernel {
+                Kernel::Gen(function) => function.verify(&mut errors),
+                Kernel::Machine(_) => {}
+            }
+        }
+        errors.into_result()
     }
 }
 
-impl std::fmt::Display for Module {
-    fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl Display for Module {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.globals.fmt(f)?;
+        for (index, kernel) in self.kernels.iter().enumerate() {
+            let gap = if index == 0 { "" } else { "\n" };
+            write!(f, "{gap}{kernel}")?;
+        }
+        self.launches
+            .iter()
+            .try_for_each(|launches| launches.fmt(f))
+    }
+}
+
+impl Display for Kernel {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Kernel::Gen(function) => function.fmt(f),
+            Kernel::Machine(_) => Ok(()),
+        }
+    }
+}
+
+impl Display for EmbeddedLaunches {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for line in self
+            .text
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+        {
+            let gap = if line.starts_with('[') { "\n" } else { "" };
+            writeln!(f, "{gap}{line}")?;
+        }
         Ok(())
     }
 }

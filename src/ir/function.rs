@@ -53,6 +53,27 @@ impl<K: Entity> Names<K> {
         &self.names[key]
     }
 
+    pub fn get(&self, key: K) -> Option<&Name> {
+        self.names.get(key)
+    }
+
+    /// The caller sees to it that no other entity has the new name.
+    pub fn rename(&mut self, key: K, name: &str) {
+        self.names[key] = Name::Text(name.into());
+    }
+
+    /// Those of `keys` that have a word for a name, as the text spells them.
+    pub fn worded(
+        &self,
+        sigil: char,
+        keys: impl Iterator<Item = K>,
+    ) -> impl Iterator<Item = String> {
+        keys.filter_map(move |key| match self.name(key) {
+            Name::Text(word) => Some(format!("{sigil}{word}")),
+            Name::Number(_) => None,
+        })
+    }
+
     pub fn len(&self) -> usize {
         self.names.len()
     }

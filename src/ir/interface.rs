@@ -1,5 +1,6 @@
 //! What the runtime must know about a program and its kernels. It is the same at every stage.
 
+use super::Family;
 use crate::diagnostic::Span;
 
 /// The width of a global pointer.
@@ -10,6 +11,16 @@ pub enum PointerSize {
     Bits32,
     /// OpenCL 2.0 flat addressing.
     Bits64,
+}
+
+impl PointerSize {
+    /// The family of a register that holds a pointer.
+    pub fn family(self) -> Family {
+        match self {
+            PointerSize::Bits32 => Family::Dword,
+            PointerSize::Bits64 => Family::Qword,
+        }
+    }
 }
 
 /// What the kernels of a program share.
@@ -59,6 +70,8 @@ pub struct Bti(pub u8);
 impl Bti {
     pub const CONSTANT: Bti = Bti(0);
     pub const PRIVATE: Bti = Bti(1);
+    /// Buffers and images take the indices from here up, in the order of the arguments.
+    pub const FIRST_ARGUMENT: Bti = Bti(2);
     pub const LOCAL: Bti = Bti(254);
     pub const STATELESS: Bti = Bti(255);
 }

@@ -6,12 +6,18 @@ mod function;
 mod inst;
 mod interface;
 mod opcode;
+mod print;
+mod signature;
 mod special;
 mod types;
+mod verify;
+mod words;
 
 pub use function::*;
 pub use inst::*;
 pub use interface::*;
 pub use opcode::*;
+pub use print::*;
+pub use signature::*;
 pub use special::*;
 pub use types::*;

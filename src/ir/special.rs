@@ -15,6 +15,10 @@ macro_rules! specials {
                 match self { $(Special::$variant => $name,)* }
             }
 
+            pub fn from_name(name: &str) -> Option<Special> {
+                match name { $($name => Some(Special::$variant),)* _ => None }
+            }
+
             /// The family with 32-bit pointers; only `stack_pointer` grows with 64.
             pub fn family(self) -> Family {
                 match self { $(Special::$variant => Family::$family,)* }

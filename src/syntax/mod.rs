@@ -1,9 +1,32 @@
 //! Reads `.gir` text.
+//!
+//! `lexer` makes tokens, `head` decodes the first word of each line, and the grammar in
+//! `grammar/gir.lalrpop` reads the rest of it. The grammar's actions are methods of
+//! `reader::Reader`, which builds the module and fills in what the text leaves implied.
+
+mod attributes;
+mod expected;
+mod gen_ir;
+mod head;
+mod implied;
+mod interface;
+mod launches;
+mod lexer;
+mod limits;
+mod literal;
+mod reader;
+mod symbols;
+
+lalrpop_util::lalrpop_mod!(
+    #[allow(clippy::all, unused, non_snake_case)]
+    grammar,
+    "/gir.rs"
+);
 
 use crate::diagnostic::Diagnostic;
 use crate::module::Module;
 
 /// Reads and verifies a file of Gen IR or machine IR.
-pub fn parse(_text: &str) -> Result<Module, Vec<Diagnostic>> {
-    Ok(Module::default())
+pub fn parse(text: &str) -> Result<Module, Vec<Diagnostic>> {
+    reader::Reader::new(text).read()
 }

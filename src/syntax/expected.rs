@@ -1,0 +1,101 @@
+//! Words a syntax error: what was found, what was expected, and the likely slip.
+
+use super::lexer::{LineTokens, Token};
+use super::limits;
+use crate::diagnostic::{Diagnostic, Span, one_of};
+
+/// `expected` holds the grammar's terminals, each in double quotes.
+#[cold]
+pub fn syntax_error(
+    text: &str,
+    line: &LineTokens<'_, '_>,
+    head: Token,
+    found: Token,
+    expected: &[String],
+) -> Diagnostic {
+    if line.is_too_long() {
+        return limits::TOKENS.error(line.last_span());
+    }
+    let expected: Vec<String> = expected.iter().map(|terminal| describe(terminal)).collect();
+    let choices = one_of(&expected);
+    let error = match found {
+        Token::End(statement) => Diagnostic::error(
+            statement,
+            format!("the line ends early; expected {choices}"),
+        ),
+        _ => unexpected(text, line.last_span(), &choices),
+    };
+    let wants_register = expected.iter().any(|choice| choice == "a register");
+    match (found, form(head)) {
+        (Token::Comma, _) => error.with_note("operands are separated by spaces alone"),
+        (Token::Number(_) | Token::Minus, _) if wants_register => {
+            error.with_note("load a constant into a register first: `LOADI.int32 %c 1`")
+        }
+        (_, Some(form)) => error.with_note(format!("the form is `{form}`")),
+        (Token::Word(_), _) if wants_register => error.with_note("a register starts with `%`"),
+        _ => error,
+    }
+}
+
+/// The text at `span` is not one of `choices`.
+#[cold]
+pub fn unexpected(text: &str, span: Span, choices: &str) -> Diagnostic {
+    let end = (span.end as usize..).find(|&end| text.is_char_boundary(end));
+    let span = Span::new(span.start as usize, end.unwrap_or(text.len()));
+    let found = &text[span.range()];
+    let message = match found.chars().next() {
+        Some('"') if found.len() == 1 || !found.ends_with('"') => {
+            "this string has no closing `\"`".to_owned()
+        }
+        Some(char::REPLACEMENT_CHARACTER) => {
+            "this is not UTF-8 text; save the file as UTF-8".to_owned()
+        }
+        Some(c) if !c.is_ascii_graphic() => {
+            format!("expected {choices}, found the character U+{:04X}", c as u32)
+        }
+        _ => format!("expected {choices}, found `{found:.60}`"),
+    };
+    Diagnostic::error(span, message)
+}
+
+fn describe(terminal: &str) -> String {
+    match terminal.trim_matches('"') {
+        words
+            if ["a ", "an ", "the "]
+                .iter()
+                .any(|article| words.starts_with(article)) =>
+        {
+            words.to_owned()
+        }
+        symbol => format!("`{symbol}`"),
+    }
+}
+
+/// An example of the lines that are hard to guess.
+fn form(head: Token) -> Option<&'static str> {
+    Some(match head {
+        Token::Constant => r#".constant "name" offset=8 align=4 bytes="01000000""#,
+        Token::BeginFunction => ".decl_function NAME",
+        Token::Input(_) => "decl_input.KIND %reg name size=4 align=4",
+        Token::Pushed => "decl_pushed %reg @{ARGUMENT,OFFSET}",
+        Token::LoadImm(_) => "LOADI.TYPE %result VALUE",
+        Token::Bitcast(_) => "BITCAST.TO.FROM {%results} {%sources}",
+        Token::IndirectMov(_) => "INDIRECT_MOV.TYPE %result %structure %index offset: 0",
+        Token::Load(_) => "LOAD.TYPE.SPACE.aligned {%values} %address bti:2",
+        Token::Store(_) => "STORE.TYPE.SPACE.aligned %address {%values} bti:2",
+        Token::Atomic(_) => "ATOMIC.SPACE.OP %old {%address} %operand bti:2",
+        Token::Sample(_) => {
+            "SAMPLE.float.float surface id 2 coord u %u coord v %v %r %g %b %a sampler idx 0"
+        }
+        Token::TypedWrite(_) => "TYPED_WRITE.float surface id 2 coord u %u coord v %v %r %g %b %a",
+        Token::GetImageInfo(_) => "GET_IMAGE_INFO.0 %result surface id 2",
+        Token::WorkGroup(_) => "WORKGROUP_OP.TYPE %result %value (TheadID Map at SLM: 0)",
+        Token::Printf => r#"PRINTF %result "format" {%arguments} bti:3"#,
+        Token::DefineLabel => "LABEL $name",
+        Token::Bra => "BRA<%condition> -> label$name",
+        Token::If => "IF<%condition> -> label$name",
+        Token::Else => "ELSE -> label$endif <**>label: name",
+        Token::While => "WHILE<%condition> -> label$name",
+        _ => return None,
+    })
+}

@@ -1,0 +1,319 @@
+//! Decodes the first word of a line, such as `LOAD.float.global.aligned`, into the token that
+//! tells the grammar which form follows.
+
+use super::lexer::{Setting, Token};
+use crate::diagnostic::{Diagnostic, Span, one_of};
+use crate::ir::{
+    Access, AluOp, ArgumentKind, AtomicOp, BlockEdge, Comparison, Conversion, Fences, GroupOp,
+    ImageFact, Space, Type,
+};
+use crate::spelling::Spelled;
+
+type Decoded<T> = Result<T, Box<Diagnostic>>;
+
+/// The words, for suggestions, that no other table lists.
+const DIRECTIVES: &str = ".constant .reloc .decl_function .end_function .sampler .printf .decl \
+    .live_in .live_out .interval decl_input decl_output decl_pushed decl_image_info";
+const OPCODES: &str = "SEL LOADI BITCAST INDIRECT_MOV LOAD STORE BLOCKLOAD BLOCKSTORE ATOMIC SYNC \
+    SAMPLE TYPED_WRITE GET_IMAGE_INFO MBREAD MBWRITE VME IME SIMD_SIZE SIMD_ID SIMD_ANY SIMD_ALL \
+    SIMD_SHUFFLE READ_ARF REGION PRINTF WAIT CALC_TIMESTAMPTimeStamp STORE_PROFILING LABEL BRA IF \
+    ELSE ENDIF WHILE RET";
+
+/// Decodes a directive or a Gen IR opcode.
+#[inline]
+pub fn decode(text: &str, word: Span) -> Decoded<Token> {
+    let mut parts = Parts::new(text, word);
+    let name = parts.current();
+    let token = match name.as_bytes()[0] {
+        b'.' | b'd' => parts.directive(name)?,
+        _ => parts.opcode(name)?,
+    };
+    parts.finish()?;
+    Ok(token)
+}
+
+/// A cursor over the dot-separated parts of a word.
+pub struct Parts<'t> {
+    text: &'t str,
+    word: Span,
+    part: Span,
+}
+
+impl<'t> Parts<'t> {
+    /// Starts on the first part, which keeps a dot that it begins with.
+    #[inline]
+    pub fn new(text: &'t str, word: Span) -> Self {
+        let mut parts = Parts {
+            text,
+            word,
+            part: word,
+        };
+        parts.part.end = parts.end_of_part(word.start + 1);
+        parts
+    }
+
+    #[inline]
+    fn end_of_part(&self, start: u32) -> u32 {
+        let rest = &self.text.as_bytes()[start as usize..self.word.end as usize];
+        start
+            + rest
+                .iter()
+                .position(|&byte| byte == b'.')
+                .unwrap_or(rest.len()) as u32
+    }
+
+    #[inline]
+    pub fn current(&self) -> &'t str {
+        &self.text[self.part.range()]
+    }
+
+    #[inline]
+    pub fn has_more(&self) -> bool {
+        self.part.end < self.word.end
+    }
+
+    /// Moves to the next part; past the last one it gives an empty word.
+    #[inline]
+    pub fn advance(&mut self) -> &'t str {
+        let start = (self.part.end + 1).min(self.word.end);
+        let end = self.end_of_part(start);
+        self.part = Span { start, end };
+        self.current()
+    }
+
+    #[inline]
+    pub fn finish(&mut self) -> Decoded<()> {
+        if !self.has_more() {
+            return Ok(());
+        }
+        let known = &self.text[self.word.start as usize..self.part.end as usize];
+        self.word.start = self.part.end;
+        let message = format!("`{known}` takes no further suffix");
+        Err(Diagnostic::error(self.word, message).into())
+    }
+
+    /// The current part is none of `words`.
+    #[cold]
+    pub fn unknown(&self, what: &str, words: &[&str]) -> Box<Diagnostic> {
+        let words = words.iter().filter(|word| !word.is_empty());
+        let error = match self.current() {
+            "" => {
+                let word = &self.text[self.word.range()];
+                Diagnostic::error(self.word, format!("`{word}` lacks its {what}"))
+            }
+            part => Diagnostic::error(self.part, format!("unknown {what} `{part}`"))
+                .suggesting(part, words.clone()),
+        };
+        error
+            .with_note(format!("expected {}", one_of(words)))
+            .into()
+    }
+
+    #[inline]
+    pub fn spelled<T: Spelled>(&mut self, what: &str) -> Decoded<T> {
+        T::from_spelling(self.advance()).ok_or_else(|| self.unknown(what, T::WORDS))
+    }
+
+    #[inline]
+    fn optional_type(&mut self) -> Decoded<Type> {
+        self.spelled("type")
+    }
+
+    #[inline]
+    fn ty(&mut self) -> Decoded<Type> {
+        match self.optional_type()? {
+            Type::None => Err(self.unknown("type", Type::WORDS)),
+            ty => Ok(ty),
+        }
+    }
+
+    fn count<T: std::str::FromStr>(&mut self, what: &str) -> Decoded<T> {
+        (self.advance().parse()).map_err(|_| self.unknown(what, &["a number"]))
+    }
+
+    fn directive(&mut self, name: &str) -> Decoded<Token> {
+        Ok(match name {
+            ".decl" => Token::Declare(self.spelled("family")?),
+            ".constant" => Token::Constant,
+            ".reloc" => Token::Reloc,
+            ".decl_function" => Token::BeginFunction,
+            ".end_function" => Token::EndFunction,
+            ".sampler" => Token::Sampler,
+            ".printf" => Token::PrintfFormat,
+            ".live_in" => Token::Live(BlockEdge::In),
+            ".live_out" => Token::Live(BlockEdge::Out),
+            ".interval" => Token::Interval,
+            "decl_input" => Token::Input(self.argument_kind()?),
+            "decl_output" => Token::Output,
+            "decl_pushed" => Token::Pushed,
+            "decl_image_info" => Token::ImageInfo(self.spelled("image fact")?),
+            _ => Token::Setting(Setting::from_spelling(name).ok_or_else(|| self.unknown_head())?),
+        })
+    }
+
+    fn argument_kind(&mut self) -> Decoded<ArgumentKind> {
+        const KINDS: &[&str] = &[
+            "global",
+            "constant",
+            "local",
+            "value",
+            "structure",
+            "image",
+            "sampler",
+            "pipe",
+        ];
+        let has_dot = self.has_more();
+        Ok(match self.advance() {
+            "global" => ArgumentKind::Global,
+            "constant" => ArgumentKind::Constant,
+            "local" => ArgumentKind::Local,
+            "value" => ArgumentKind::Value,
+            "structure" => ArgumentKind::Structure {
+                bytes: self.count("size in bytes")?,
+            },
+            "image" => ArgumentKind::Image,
+            "sampler" => ArgumentKind::Sampler,
+            // Beignet's printer has no word for a sampler.
+            "" if has_dot => ArgumentKind::Sampler,
+            "pipe" => ArgumentKind::Pipe,
+            _ => return Err(self.unknown("kind of argument", KINDS)),
+        })
+    }
+
+    fn opcode(&mut self, name: &str) -> Decoded<Token> {
+        if let Some(op) = AluOp::from_mnemonic(name) {
+            return Ok(Token::Alu((op, self.ty()?)));
+        }
+        Ok(match name {
+            "LOADI" if self.has_more() => Token::LoadImm(self.optional_type()?),
+            "LOADI" => Token::LoadImm(self.ty()?),
+            "SEL" => Token::Select(self.ty()?),
+            "BITCAST" => Token::Bitcast((self.ty()?, self.ty()?)),
+            "INDIRECT_MOV" => Token::IndirectMov(self.ty()?),
+            "LOAD" => Token::Load(self.typed_access()?),
+            "STORE" => Token::Store(self.typed_access()?),
+            "BLOCKLOAD" => Token::BlockLoad(self.typed_access()?),
+            "BLOCKSTORE" => Token::BlockStore(self.typed_access()?),
+            "ATOMIC" => {
+                let access = self.access()?;
+                Token::Atomic((self.spelled::<AtomicOp>("atomic operation")?, access))
+            }
+            "SYNC" => Token::Sync(self.fences()?),
+            "SAMPLE" => Token::Sample((self.ty()?, self.ty()?)),
+            "TYPED_WRITE" => Token::TypedWrite(self.ty()?),
+            "GET_IMAGE_INFO" => Token::GetImageInfo(self.image_fact()?),
+            "MBREAD" => Token::MediaBlockRead((self.ty()?, self.count("number of values")?)),
+            "MBWRITE" => Token::MediaBlockWrite((self.ty()?, self.count("number of values")?)),
+            "VME" => Token::Vme,
+            "IME" => Token::Ime,
+            "SIMD_SIZE" => Token::SimdSize(self.ty()?),
+            "SIMD_ID" => Token::SimdId(self.ty()?),
+            "SIMD_ANY" => Token::SimdAny(self.ty()?),
+            "SIMD_ALL" => Token::SimdAll(self.ty()?),
+            "SIMD_SHUFFLE" => Token::SimdShuffle(self.ty()?),
+            "READ_ARF" => Token::ReadArf,
+            "REGION" => Token::Region,
+            "PRINTF" => Token::Printf,
+            "WAIT" => Token::Wait,
+            "CALC_TIMESTAMPTimeStamp" => Token::CalcTimestamp,
+            "STORE_PROFILING" => Token::StoreProfiling,
+            "LABEL" => Token::DefineLabel,
+            "BRA" => Token::Bra,
+            "IF" => Token::If,
+            "ELSE" => Token::Else,
+            "ENDIF" => Token::EndIf,
+            "WHILE" => Token::While,
+            "RET" => Token::Ret,
+            _ => self.opcode_of_a_family(name)?,
+        })
+    }
+
+    fn opcode_of_a_family(&mut self, name: &str) -> Decoded<Token> {
+        let group_op = |prefix| GroupOp::from_spelling(name.strip_prefix(prefix)?);
+        if let Some(comparison) = Comparison::from_spelling(name) {
+            Ok(Token::Compare((comparison, self.ty()?)))
+        } else if let Some(kind) = Conversion::from_spelling(name) {
+            Ok(Token::Convert((kind, self.ty()?, self.ty()?)))
+        } else if let Some(op) = group_op("SUBGROUP_") {
+            Ok(Token::SubGroup((op, self.optional_type()?)))
+        } else if let Some(op) = group_op("WORKGROUP_") {
+            Ok(Token::WorkGroup((op, self.optional_type()?)))
+        } else {
+            Err(self.unknown_head())
+        }
+    }
+
+    /// An aligned access whose surface is yet to be read.
+    fn access(&mut self) -> Decoded<Access> {
+        Ok(Access {
+            space: self.spelled::<Space>("address space")?,
+            aligned: true,
+            bti: None,
+        })
+    }
+
+    fn typed_access(&mut self) -> Decoded<(Type, Access)> {
+        let (ty, mut access) = (self.ty()?, self.access()?);
+        access.aligned = match self.advance() {
+            "aligned" => true,
+            "unaligned" => false,
+            "" => ty.bytes() >= 4,
+            _ => return Err(self.unknown("alignment", &["aligned", "unaligned"])),
+        };
+        Ok((ty, access))
+    }
+
+    fn fences(&mut self) -> Decoded<Fences> {
+        let mut fences = Fences::default();
+        while self.has_more() {
+            let part = self.advance();
+            let index = (Fences::WORDS.iter().position(|&word| word == part))
+                .ok_or_else(|| self.unknown("fence", &Fences::WORDS))?;
+            *fences.flags_mut()[index] = true;
+        }
+        Ok(fences)
+    }
+
+    fn image_fact(&mut self) -> Decoded<ImageFact> {
+        let part = self.advance();
+        (part.parse().ok().and_then(ImageFact::from_number))
+            .or_else(|| ImageFact::from_spelling(part))
+            .ok_or_else(|| self.unknown("image fact", &[&["0 to 4"], ImageFact::WORDS].concat()))
+    }
+
+    #[cold]
+    fn unknown_head(&self) -> Box<Diagnostic> {
+        let name = self.current();
+        let is_directive = name.starts_with('.') || name.starts_with("decl");
+        let what = if is_directive { "directive" } else { "opcode" };
+        Diagnostic::error(self.part, format!("unknown {what} `{name}`"))
+            .suggesting(name, known_heads())
+            .into()
+    }
+}
+
+fn known_heads() -> impl Iterator<Item = String> {
+    let tables = [Setting::WORDS, Comparison::WORDS, Conversion::WORDS];
+    let groups = (GroupOp::WORDS.iter())
+        .flat_map(|op| [format!("SUBGROUP_{op}"), format!("WORKGROUP_{op}")]);
+    (AluOp::ALL.iter().map(|op| op.mnemonic()))
+        .chain(OPCODES.split_whitespace())
+        .chain(DIRECTIVES.split_whitespace())
+        .chain(tables.into_iter().flatten().copied())
+        .map(str::to_owned)
+        .chain(groups)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_suggested_head_exists() {
+        for head in known_heads() {
+            if let Err(error) = decode(&head, Span::new(0, head.len())) {
+                assert!(error.message.contains("lacks its"), "{}", error.message);
+            }
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Reads the declarations that Gen IR and machine IR share.
+
+use super::attributes::Attribute;
+use super::lexer::Setting;
+use super::reader::Reader;
+use super::{limits, literal};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::ir::{
+    Argument, ArgumentKind, Bti, Constant, Interface, PointerSize, Reloc, SamplerSource, SimdWidth,
+};
+use crate::spelling::Spelled;
+
+/// The index after those of the arguments so far, as Beignet assigns them.
+pub fn next_bti(interface: &Interface) -> Bti {
+    let last = interface.args.iter().filter_map(|arg| arg.bti).max();
+    last.map_or(Bti::FIRST_ARGUMENT, |bti| Bti(bti.0.saturating_add(1)))
+}
+
+impl Reader<'_> {
+    pub fn set(&mut self, setting: Setting, values: Vec<Span>, line: Span) {
+        let name = setting.spelling();
+        if let Some(&(_, first)) = self.settings.iter().find(|(known, _)| *known == setting) {
+            let error = Diagnostic::error(line, format!("`{name}` is given twice"));
+            return self
+                .errors
+                .push(error.with_label(first, "first given here"));
+        }
+        self.settings.push((setting, line));
+        match (setting, &values[..]) {
+            (Setting::PointerSize, &[bits]) => match self.slice(bits) {
+                "32" => self.set_pointer_size(PointerSize::Bits32, line),
+                "64" => self.set_pointer_size(PointerSize::Bits64, line),
+                _ => self.error(bits, "expected 32 or 64"),
+            },
+            (Setting::StackSize, &[bytes]) => {
+                self.interface().stack_size = self.limited(bytes, limits::MEMORY_BYTES);
+            }
+            (Setting::SlmSize, &[bytes]) => {
+                self.interface().slm_size = Some(self.limited(bytes, limits::MEMORY_BYTES));
+            }
+            (Setting::SimdWidth, &[lanes]) => match self.slice(lanes) {
+                "8" => self.gen_ir.function.simd_width = Some(SimdWidth::Simd8),
+                "16" => self.gen_ir.function.simd_width = Some(SimdWidth::Simd16),
+                _ => self.error(lanes, "expected 8 or 16"),
+            },
+            (Setting::WorkGroupSize, &[x, y, z]) => {
+                let sides = [x, y, z].map(|side| self.limited(side, limits::WORK_GROUP_SIDE));
+                if sides.contains(&0) {
+                    self.error(line, "each side of a work-group is at least 1");
+                }
+                self.interface().work_group_size = Some(sides);
+            }
+            (Setting::WorkGroupSize, _) => {
+                self.error(line, format!("`{name}` expects three numbers"))
+            }
+            _ => self.error(line, format!("`{name}` expects one number")),
+        }
+    }
+
+    pub fn set_pointer_size(&mut self, size: PointerSize, span: Span) {
+        if size != self.module.globals.pointer_size && !self.module.kernels.is_empty() {
+            return self.error(
+                span,
+                "the pointer size cannot change after the first function",
+            );
+        }
+        self.module.globals.pointer_size = size;
+    }
+
+    pub fn add_constant(&mut self, name: String, attributes: Vec<Attribute>, line: Span) {
+        let [offset, align, bytes] = self.attributes(&attributes, ["offset", "align", "bytes"]);
+        let (Some(offset), Some(bytes)) = (offset, bytes) else {
+            return self.error(line, "`.constant` needs `offset=` and `bytes=`");
+        };
+        let Some(bytes) = literal::hex_bytes(self.slice(bytes).trim_matches('"')) else {
+            return self.error(bytes, "expected pairs of hexadecimal digits");
+        };
+        let offset = self.limited(offset, limits::MEMORY_BYTES);
+        let align = align.map_or(1, |align| self.alignment(align));
+        self.errors.extend(
+            limits::MEMORY_BYTES
+                .check(offset as usize + bytes.len(), line)
+                .err(),
+        );
+        self.module.globals.constants.push(Constant {
+            name,
+            offset,
+            align,
+            bytes,
+        });
+    }
+
+    pub fn add_reloc(&mut self, attributes: Vec<Attribute>, line: Span) {
+        if let Some(offsets) = self.required(&attributes, ["at", "to"], line) {
+            let [at, to] = offsets.map(|offset| self.limited(offset, limits::MEMORY_BYTES));
+            self.module.globals.relocs.push(Reloc { at, to });
+        }
+    }
+
+    pub fn add_sampler(&mut self, slot: Span, attributes: Vec<Attribute>, line: Span) {
+        let source = match self.attributes(&attributes, ["value", "arg"]) {
+            [Some(bits), None] => SamplerSource::Value(self.number(bits)),
+            [None, Some(number)] => SamplerSource::Argument(self.number(number)),
+            _ => return self.error(line, "`.sampler` needs either `value=` or `arg=`"),
+        };
+        let next = self.interface().samplers.len();
+        if usize::from(self.number::<u8>(slot)) != next {
+            self.error(
+                slot,
+                format!("expected {next}: sampler slots count from 0, in order"),
+            );
+        }
+        self.interface().samplers.push(source);
+    }
+
+    pub fn add_printf_format(&mut self, number: Span, format: Span) {
+        let next = self.interface().printf_formats.len();
+        if self.limited(number, limits::PRINTF_FORMATS) as usize != next {
+            self.error(
+                number,
+                format!("expected {next}: formats count from 0, in order"),
+            );
+        }
+        let format = self.string(format);
+        self.interface().printf_formats.push(format);
+    }
+
+    pub fn add_argument(
+        &mut self,
+        kind: ArgumentKind,
+        reg: Option<Span>,
+        name: Option<String>,
+        attributes: Vec<Attribute>,
+        line: Span,
+    ) {
+        let number = self.interface().args.len();
+        if let Err(error) = limits::ARGUMENTS.check(number + 1, line) {
+            return self.errors.push(error);
+        }
+        if let ArgumentKind::Structure { bytes } = kind {
+            self.errors.extend(
+                limits::ARGUMENT_BYTES
+                    .check(bytes as usize, self.head)
+                    .err(),
+            );
+        }
+        let keys = ["size", "align", "bti", "type", "access"];
+        let [size, align, bti, type_name, access] = self.attributes(&attributes, keys);
+        let has_surface = matches!(
+            kind,
+            ArgumentKind::Global | ArgumentKind::Image | ArgumentKind::Pipe
+        );
+        let reg_name = reg
+            .map(|reg| &self.slice(reg)[1..])
+            .filter(|name| name.parse::<u32>().is_err());
+        let argument = Argument {
+            name: name
+                .unwrap_or_else(|| reg_name.map_or_else(|| format!("arg{number}"), str::to_owned)),
+            kind,
+            size: size.map(|size| self.limited(size, limits::ARGUMENT_BYTES)),
+            align: align.map(|align| self.alignment(align)),
+            bti: (bti.map(|bti| Bti(self.number(bti))))
+                .or_else(|| has_surface.then(|| next_bti(self.interface()))),
+            type_name: type_name.map(|name| self.string(name)),
+            access: access.map(|access| self.string(access)),
+            span: line,
+        };
+        match reg {
+            Some(reg) => self.add_gen_argument(reg, argument),
+            None => self.error(line, "expected the argument's register after the kind"),
+        }
+    }
+
+    fn alignment(&mut self, span: Span) -> u32 {
+        let align = self.limited(span, limits::ARGUMENT_BYTES);
+        if !align.is_power_of_two() {
+            self.error(span, "expected a power of two");
+        }
+        align
+    }
+}

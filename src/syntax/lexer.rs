@@ -1,0 +1,247 @@
+//! Tokens, and the stream of one line's tokens that the grammar reads.
+
+use logos::{Lexer, Logos};
+
+use super::limits;
+use crate::diagnostic::Span;
+use crate::ir::{
+    Access, AluOp, ArgumentKind, AtomicOp, BlockEdge, Comparison, Conversion, Family, Fences,
+    GroupOp, ImageFact, Type,
+};
+use crate::spelling::spellings;
+
+/// A directive whose operands are all numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setting {
+    PointerSize,
+    StackSize,
+    SlmSize,
+    SimdWidth,
+    WorkGroupSize,
+}
+
+spellings!(Setting {
+    PointerSize ".pointer_size",
+    StackSize ".stack_size",
+    SlmSize ".slm_size",
+    SimdWidth ".simd_width",
+    WorkGroupSize ".work_group_size",
+});
+
+#[inline]
+pub fn span(lexer: &Lexer<'_, Token>) -> Span {
+    Span::new(lexer.span().start, lexer.span().end)
+}
+
+/// The variants with no pattern are what `head` makes of the first word of a line.
+///
+/// Byte order marks and no-break spaces, which come with pasted text, count as spaces.
+#[derive(Logos, Clone, Copy, Debug, PartialEq)]
+#[logos(skip r"[ \t\x0c\u{a0}\u{feff}]+")]
+#[logos(skip(r"(;|#|//)[^\r\n]*", allow_greedy = true))]
+#[logos(subpattern gap = r"[ \t\u{a0}]+")]
+pub enum Token {
+    #[regex(r"\r\n|\n|\r")]
+    Newline,
+    /// Stands for the newline, and holds the span of the whole statement.
+    End(Span),
+    /// Text that is no token.
+    Invalid,
+
+    #[regex(r"%[A-Za-z0-9_]+", |lexer| span(lexer))]
+    Register(Span),
+    #[regex(r"(label)?\$[A-Za-z0-9_]+", |lexer| span(lexer))]
+    Label(Span),
+    #[regex(r"[0-9]([0-9A-Za-z_.]|[eE][+-])*", |lexer| span(lexer))]
+    Number(Span),
+    #[regex(r"\.?[A-Za-z_][A-Za-z0-9_.]*", |lexer| span(lexer))]
+    Word(Span),
+    #[regex(r#""([^"\\\r\n]|\\[^\r\n])*""#, |lexer| span(lexer))]
+    String(Span),
+    #[regex(r"[A-Za-z_][A-Za-z0-9_]*=", |lexer| span(lexer))]
+    Key(Span),
+
+    #[token("{")]
+    LeftBrace,
+    #[token("}")]
+    RightBrace,
+    #[token("[")]
+    LeftBracket,
+    #[token("]")]
+    RightBracket,
+    #[token(")")]
+    RightParen,
+    #[token("<")]
+    Less,
+    #[token(">")]
+    Greater,
+    #[token(",")]
+    Comma,
+    #[token("-")]
+    Minus,
+    #[token("!")]
+    Bang,
+    #[token("->")]
+    Arrow,
+    #[token("@{")]
+    AtBrace,
+    #[token("/*!")]
+    LaunchBlock,
+
+    #[token("half(")]
+    Half,
+    #[token("bti:")]
+    Bti,
+    #[token("offset:")]
+    Offset,
+    #[token("arf:")]
+    Arf,
+    #[token("<**>label:")]
+    ElseLabel,
+    #[regex("surface(?&gap)id")]
+    Surface,
+    #[regex("2D(?&gap)surface(?&gap)id")]
+    BlockSurface,
+    #[regex("src_surface(?&gap)id")]
+    SourceSurface,
+    #[regex("ref_surface(?&gap)id")]
+    ReferenceSurface,
+    #[regex("sampler(?&gap)idx")]
+    SamplerIndex,
+    #[regex("info(?&gap)reg")]
+    InfoRegister,
+    #[regex("coord(?&gap)u")]
+    CoordU,
+    #[regex("coord(?&gap)v")]
+    CoordV,
+    #[regex("coord(?&gap)w")]
+    CoordW,
+    #[regex("byte(?&gap)coord(?&gap)x")]
+    CoordX,
+    #[regex("row(?&gap)coord(?&gap)y")]
+    CoordY,
+    #[regex("Local(?&gap)ID:")]
+    LocalId,
+    #[regex("Local(?&gap)X:")]
+    LocalX,
+    #[regex("Local(?&gap)Y:")]
+    LocalY,
+    #[regex("Local(?&gap)Z:")]
+    LocalZ,
+    /// Beignet leaves out the `r`.
+    #[regex(r"\(Thr?eadID(?&gap)Map(?&gap)at(?&gap)SLM:")]
+    SlmMap,
+    #[token("(Type")]
+    ProfilingType,
+
+    Constant,
+    Reloc,
+    BeginFunction,
+    EndFunction,
+    Setting(Setting),
+    Sampler,
+    PrintfFormat,
+    Declare(Family),
+    Input(ArgumentKind),
+    Output,
+    Pushed,
+    ImageInfo(ImageFact),
+    Live(BlockEdge),
+    Interval,
+
+    Alu((AluOp, Type)),
+    Compare((Comparison, Type)),
+    Select(Type),
+    Convert((Conversion, Type, Type)),
+    Bitcast((Type, Type)),
+    LoadImm(Type),
+    IndirectMov(Type),
+    Load((Type, Access)),
+    Store((Type, Access)),
+    BlockLoad((Type, Access)),
+    BlockStore((Type, Access)),
+    Atomic((AtomicOp, Access)),
+    Sync(Fences),
+    Sample((Type, Type)),
+    TypedWrite(Type),
+    GetImageInfo(ImageFact),
+    MediaBlockRead((Type, u8)),
+    MediaBlockWrite((Type, u8)),
+    Vme,
+    Ime,
+    SimdSize(Type),
+    SimdId(Type),
+    SimdAny(Type),
+    SimdAll(Type),
+    SimdShuffle(Type),
+    SubGroup((GroupOp, Type)),
+    WorkGroup((GroupOp, Type)),
+    ReadArf,
+    Region,
+    Printf,
+    Wait,
+    CalcTimestamp,
+    StoreProfiling,
+    DefineLabel,
+    Bra,
+    If,
+    Else,
+    EndIf,
+    While,
+    Ret,
+}
+
+/// The tokens of one line, from its decoded head to [`Token::End`].
+pub struct LineTokens<'l, 't> {
+    lexer: &'l mut Lexer<'t, Token>,
+    head: Option<Token>,
+    /// From the head to the last token read.
+    pub statement: Span,
+    /// How many more tokens may come.
+    room: u32,
+    pub has_ended: bool,
+}
+
+impl<'l, 't> LineTokens<'l, 't> {
+    /// `head` stands for the token that `lexer` read last.
+    pub fn new(lexer: &'l mut Lexer<'t, Token>, head: Token) -> Self {
+        Self {
+            statement: span(lexer),
+            lexer,
+            head: Some(head),
+            room: limits::TOKENS.0 as u32,
+            has_ended: false,
+        }
+    }
+
+    /// Where the last token was.
+    pub fn last_span(&self) -> Span {
+        span(self.lexer)
+    }
+
+    pub fn is_too_long(&self) -> bool {
+        self.room == 0
+    }
+}
+
+impl Iterator for LineTokens<'_, '_> {
+    type Item = Token;
+
+    fn next(&mut self) -> Option<Token> {
+        if self.head.is_some() || self.has_ended {
+            return self.head.take();
+        }
+        Some(match self.lexer.next() {
+            None | Some(Ok(Token::Newline)) => {
+                self.has_ended = true;
+                Token::End(self.statement)
+            }
+            Some(Ok(token)) if self.room > 0 => {
+                self.room -= 1;
+                self.statement.end = self.lexer.span().end as u32;
+                token
+            }
+            Some(_) => Token::Invalid,
+        })
+    }
+}

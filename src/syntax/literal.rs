@@ -1,0 +1,169 @@
+//! Reads numbers, immediates and strings. Each reports its own error and then gives a stand-in
+//! value, so that the rest of the line is still checked.
+
+use half::f16;
+
+use super::limits::Limit;
+use super::reader::Reader;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::ir::Type;
+use crate::spelling::Spelled;
+
+/// A number, `inf` or `nan`, and whether a minus sign stood before it.
+#[derive(Clone, Copy)]
+pub struct Signed {
+    pub negative: bool,
+    pub digits: Span,
+}
+
+/// A decimal or `0x` number.
+#[inline]
+pub fn unsigned(digits: &str) -> Option<u64> {
+    match digits.strip_prefix("0x") {
+        Some(hex) => u64::from_str_radix(hex, 16).ok(),
+        None => digits.parse().ok(),
+    }
+}
+
+/// The bytes of pairs of hexadecimal digits, with any spaces between them.
+pub fn hex_bytes(text: &str) -> Option<Vec<u8>> {
+    let mut digits = (text.bytes().filter(|byte| !byte.is_ascii_whitespace()))
+        .map(|byte| char::from(byte).to_digit(16));
+    let mut bytes = Vec::with_capacity(text.len() / 2);
+    while let Some(high) = digits.next() {
+        bytes.push((high? << 4 | digits.next()??) as u8);
+    }
+    Some(bytes)
+}
+
+/// The bits of an integer, which may be written with either sign.
+fn integer_bits(negative: bool, digits: &str, width: u32) -> Option<u64> {
+    let (magnitude, mask) = (unsigned(digits)?, u64::MAX >> (64 - width));
+    // Beignet prints some constants sign-extended to 32 or 64 bits.
+    let is_extended = |to: u64| magnitude <= to && magnitude | mask >> 1 == to;
+    match negative {
+        true => (magnitude <= mask / 2 + 1).then(|| magnitude.wrapping_neg() & mask),
+        false => (magnitude <= mask || is_extended(u32::MAX.into()) || is_extended(u64::MAX))
+            .then_some(magnitude & mask),
+    }
+}
+
+/// The bits of a float, rounded straight to its type. A `0x` number is the bits themselves.
+fn float_bits(negative: bool, digits: &str, ty: Type) -> Option<u64> {
+    let bits = match ty {
+        _ if digits.starts_with("0x") => integer_bits(false, digits, ty.bits())?,
+        Type::Half => f16::from_f64(digits.parse().ok()?).to_bits().into(),
+        Type::Float => digits.parse::<f32>().ok()?.to_bits().into(),
+        _ => digits.parse::<f64>().ok()?.to_bits(),
+    };
+    Some(bits ^ u64::from(negative) << (ty.bits() - 1))
+}
+
+impl Reader<'_> {
+    /// A whole number that fits `T`.
+    #[inline]
+    pub fn number<T: TryFrom<u64> + Default>(&mut self, span: Span) -> T {
+        let digits = self.slice(span);
+        unsigned(digits)
+            .and_then(|value| T::try_from(value).ok())
+            .unwrap_or_else(|| {
+                let most = u64::MAX >> (64 - 8 * size_of::<T>());
+                self.error(
+                    span,
+                    format!("expected a whole number from 0 to {most}, found `{digits:.60}`"),
+                );
+                T::default()
+            })
+    }
+
+    /// A whole number within `limit`.
+    pub fn limited(&mut self, span: Span, limit: Limit) -> u32 {
+        let value = self.number::<u64>(span).try_into().unwrap_or(usize::MAX);
+        self.errors.extend(limit.check(value, span).err());
+        value.min(limit.0) as u32
+    }
+
+    /// The number after a fixed word.
+    pub fn field<T: TryFrom<u64> + Default>(
+        &mut self,
+        (word, number): (Span, Span),
+        name: &str,
+    ) -> T {
+        if self.slice(word) != name {
+            self.error(
+                word,
+                format!("expected `{name}`, found `{}`", self.slice(word)),
+            );
+        }
+        self.number(number)
+    }
+
+    /// The bits of a value of type `ty`, zero-extended.
+    pub fn immediate(&mut self, value: Signed, ty: Type) -> u64 {
+        let (negative, digits) = (value.negative, self.slice(value.digits));
+        let bits = match digits {
+            _ if ty.is_float() => float_bits(negative, digits, ty),
+            _ if !ty.is_bool() => integer_bits(negative, digits, ty.bits()),
+            "0" | "false" if !negative => Some(0),
+            "1" | "true" if !negative => Some(1),
+            _ => None,
+        };
+        bits.unwrap_or_else(|| {
+            let expected = match ty {
+                _ if ty.is_float() => "a number such as 1.5, 1e+06, inf or nan".to_owned(),
+                _ if ty.is_bool() => "0 or 1".to_owned(),
+                _ => format!("a whole number that fits in {} bits", ty.bits()),
+            };
+            let sign = if negative { "-" } else { "" };
+            let message = format!(
+                "`{sign}{digits:.60}` is not a value of type {}",
+                ty.spelling()
+            );
+            self.errors.push(
+                Diagnostic::error(value.digits, message).with_note(format!("expected {expected}")),
+            );
+            0
+        })
+    }
+
+    /// The contents of a quoted string, or a bare word as it is.
+    pub fn string(&mut self, span: Span) -> String {
+        let text = self.slice(span);
+        let Some(quoted) = text
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'))
+        else {
+            return text.to_owned();
+        };
+        unescape(quoted).unwrap_or_else(|| {
+            self.error(
+                span,
+                r#"unknown escape; expected \n, \t, \r, \\, \" or \x00 to \x7f"#,
+            );
+            String::new()
+        })
+    }
+}
+
+fn unescape(mut quoted: &str) -> Option<String> {
+    let mut result = String::with_capacity(quoted.len());
+    while let Some((plain, escape)) = quoted.split_once('\\') {
+        let (c, length) = match escape.as_bytes().first()? {
+            b'n' => (b'\n', 1),
+            b't' => (b'\t', 1),
+            b'r' => (b'\r', 1),
+            &c @ (b'"' | b'\\') => (c, 1),
+            b'x' => (
+                *hex_bytes(escape.get(1..3)?)?
+                    .first()
+                    .filter(|c| c.is_ascii())?,
+                3,
+            ),
+            _ => return None,
+        };
+        result.push_str(plain);
+        result.push(c.into());
+        quoted = &escape[length..];
+    }
+    Some(result + quoted)
+}

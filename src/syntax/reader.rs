@@ -1,0 +1,259 @@
+//! Drives the grammar over a file line by line, and keeps track of which function a line is in.
+
+use lalrpop_util::ParseError;
+use logos::{Lexer, Logos};
+use rustc_hash::FxHashMap;
+
+use super::gen_ir::GenBuilder;
+use super::grammar::LineParser;
+use super::launches::LaunchText;
+use super::lexer::{self, LineTokens, Setting, Token};
+use super::{expected, head, limits};
+use crate::diagnostic::{Diagnostic, Errors, Span};
+use crate::ir::{Interface, PointerSize};
+use crate::module::{Kernel, Module};
+
+/// What a line is part of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    File,
+    GenIr,
+}
+
+/// Which checks would only repeat a syntax error, because they miss the line that had it.
+#[derive(Clone, Copy, Default)]
+pub struct Damage {
+    pub registers: bool,
+    pub control_flow: bool,
+    pub declarations: bool,
+}
+
+pub struct Reader<'t> {
+    pub text: &'t str,
+    pub errors: Errors,
+    pub module: Module,
+    pub scope: Scope,
+    pub gen_ir: GenBuilder<'t>,
+    pub damage: Damage,
+    /// The first word of the current line.
+    pub head: Span,
+    /// The settings that the current function has had.
+    pub settings: Vec<(Setting, Span)>,
+    /// The registers and labels of the functions that have ended.
+    name_count: usize,
+    function_names: FxHashMap<String, Span>,
+    launches: LaunchText,
+}
+
+impl<'t> Reader<'t> {
+    pub fn new(text: &'t str) -> Self {
+        Self {
+            text,
+            errors: Errors::default(),
+            module: Module::default(),
+            scope: Scope::File,
+            gen_ir: GenBuilder::new(Interface::default(), PointerSize::default()),
+            damage: Damage::default(),
+            head: Span::NONE,
+            settings: Vec::new(),
+            name_count: 0,
+            function_names: FxHashMap::default(),
+            launches: LaunchText::default(),
+        }
+    }
+
+    #[inline]
+    pub fn slice(&self, span: Span) -> &'t str {
+        &self.text[span.range()]
+    }
+
+    #[cold]
+    pub fn error(&mut self, span: Span, message: impl Into<String>) {
+        self.errors.push(Diagnostic::error(span, message));
+    }
+
+    pub fn interface(&mut self) -> &mut Interface {
+        &mut self.gen_ir.function.interface
+    }
+
+    pub fn read(mut self) -> Result<Module, Vec<Diagnostic>> {
+        if let Err(error) = self.read_lines() {
+            self.errors.push(error);
+        }
+        if self.errors.len() > 0 && self.text.contains('\0') {
+            let message =
+                "this is not UTF-8 text: it has zero bytes, as UTF-16 and binary files do";
+            return Err(vec![Diagnostic::error(Span::NONE, message)]);
+        }
+        self.errors.into_result()?;
+        self.module.launches = self.launches.finish(self.text);
+        Ok(self.module)
+    }
+
+    /// Fails only where reading on is pointless.
+    fn read_lines(&mut self) -> Result<(), Diagnostic> {
+        limits::FILE_BYTES.check(self.text.len(), Span::NONE)?;
+        let mut lexer = Token::lexer(self.text);
+        let mut statements = 0;
+        while let Some(first) = lexer.next() {
+            match first.unwrap_or(Token::Invalid) {
+                Token::Newline => continue,
+                Token::Word(word) => self.read_statement(&mut lexer, word),
+                other => self.read_other_line(&mut lexer, other)?,
+            }
+            if self.errors.is_full() {
+                return Ok(());
+            }
+            statements += 1;
+            limits::STATEMENTS.check(statements, self.head)?;
+            limits::FUNCTIONS.check(self.module.kernels.len(), self.head)?;
+            limits::NAMES.check(self.name_count + self.gen_ir.name_count(), self.head)?;
+        }
+        self.close_unended_function();
+        Ok(())
+    }
+
+    fn read_statement(&mut self, lexer: &mut Lexer<'t, Token>, word: Span) {
+        self.head = word;
+        match head::decode(self.text, word) {
+            Ok(head) => {
+                self.check_scope(head);
+                self.read_line(LineTokens::new(lexer, head), head);
+            }
+            Err(error) => self.abandon(LineTokens::new(lexer, Token::Invalid), *error),
+        }
+    }
+
+    #[inline]
+    fn read_line(&mut self, mut line: LineTokens<'_, 't>, head: Token) {
+        let (found, expected) = match LineParser::new().parse(self, &mut line) {
+            Ok(()) => return,
+            Err(ParseError::UnrecognizedToken { token, expected }) => (token.1, expected),
+            Err(_) => unreachable!("every line ends with a token that the grammar expects last"),
+        };
+        let error = expected::syntax_error(self.text, &line, head, found, &expected);
+        let statement = line.statement;
+        self.abandon(line, error);
+        match head {
+            Token::BeginFunction => self.begin_function(String::new(), statement),
+            Token::EndFunction => self.end_function(),
+            _ => {}
+        }
+    }
+
+    /// Reads a line that starts with no word.
+    fn read_other_line(
+        &mut self,
+        lexer: &mut Lexer<'t, Token>,
+        first: Token,
+    ) -> Result<(), Diagnostic> {
+        self.head = lexer::span(lexer);
+        let (start, after) = (lexer.span().start, lexer.span().end);
+        let end = match first {
+            Token::LeftBracket => self.launches.take_bare(self.text, start),
+            Token::LaunchBlock => (self.launches.take_block(self.text, after))
+                .ok_or_else(|| Diagnostic::error(self.head, "this `/*!` has no closing `*/`"))?,
+            _ => {
+                let error = expected::unexpected(self.text, self.head, "an opcode or a directive");
+                self.abandon(LineTokens::new(lexer, first), error);
+                return Ok(());
+            }
+        };
+        if self.scope != Scope::File {
+            self.error(
+                self.head,
+                "a launch must stand outside functions, after `.end_function`",
+            );
+        }
+        lexer.bump(end - after);
+        Ok(())
+    }
+
+    /// Reports `error`, skips the rest of the line, and notes what the function has lost with it.
+    #[cold]
+    fn abandon(&mut self, mut line: LineTokens<'_, 't>, error: Diagnostic) {
+        self.errors.push(error);
+        line.by_ref().for_each(drop);
+        self.gen_ir.clear_operands();
+        let text = &self.text[line.statement.range()];
+        self.damage.registers |= text.contains('%');
+        self.damage.control_flow |= text.contains('$') || !text.contains('%');
+        self.damage.declarations |= text.contains("decl");
+    }
+
+    #[inline]
+    fn check_scope(&mut self, head: Token) {
+        let is_global = matches!(
+            head,
+            Token::Constant | Token::Reloc | Token::Setting(Setting::PointerSize)
+        );
+        if (self.scope == Scope::File) != is_global && head != Token::BeginFunction {
+            self.report_scope();
+        }
+    }
+
+    #[cold]
+    fn report_scope(&mut self) {
+        let word = self.slice(self.head);
+        if self.scope != Scope::File {
+            return self.error(self.head, format!("`{word}` must stand outside functions"));
+        }
+        let error = Diagnostic::error(self.head, format!("`{word}` must stand inside a function"));
+        self.errors
+            .push(error.with_note("add `.decl_function NAME` above it"));
+        // Going on inside a function keeps the following lines from failing alike.
+        self.begin_function(String::new(), Span::NONE);
+        self.damage = Damage {
+            registers: true,
+            control_flow: true,
+            declarations: true,
+        };
+    }
+
+    pub fn begin_function(&mut self, name: String, span: Span) {
+        self.close_unended_function();
+        if let Some(first) = self
+            .function_names
+            .insert(name.clone(), span)
+            .filter(|_| !name.is_empty())
+        {
+            let error = Diagnostic::error(span, format!("function `{name}` is defined twice"));
+            self.errors
+                .push(error.with_label(first, "first defined here"));
+        }
+        let interface = Interface {
+            name,
+            span,
+            ..Interface::default()
+        };
+        self.gen_ir = GenBuilder::new(interface, self.module.globals.pointer_size);
+        self.scope = Scope::GenIr;
+        self.damage = Damage::default();
+        self.settings.clear();
+    }
+
+    pub fn end_function(&mut self) {
+        self.name_count += self.gen_ir.name_count();
+        let kernel = Kernel::Gen(self.finish_gen_ir());
+        self.module.kernels.push(kernel);
+        self.scope = Scope::File;
+    }
+
+    fn close_unended_function(&mut self) {
+        if self.scope == Scope::File {
+            return;
+        }
+        let Interface { name, span, .. } = self.interface();
+        if *span != Span::NONE {
+            let error =
+                Diagnostic::error(*span, format!("function `{name}` has no `.end_function`"))
+                    .with_note(
+                        "if nothing was cut off, add `.end_function` after its last instruction",
+                    );
+            self.errors.push(error);
+        }
+        self.damage.registers = true;
+        self.damage.control_flow = true;
+        self.end_function();
+    }
+}
