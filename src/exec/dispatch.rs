@@ -113,7 +113,7 @@ fn in_order<'a>(
         result?;
         if state.memory.race_check_is_full() {
             let message = format!("`-check-races` follows at most {MAX_RACE_BYTES} bytes");
-            return Err(Fault::new(FaultKind::Launch, Site(0), message)
+            return Err(Fault::new(FaultKind::Instruction, Site(0), message)
                 .with_note("use a launch that touches less memory"));
         }
     }

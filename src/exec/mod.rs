@@ -1,10 +1,24 @@
 //! Runs kernels: launches, memory and images, the interpreter and the simulator.
+//!
+//! A [`launch`] and a kernel's interface make a [`device`]. [`dispatch`] hands its work-groups to an
+//! [`engine`], which is [`interp`] for Gen IR and [`sim`] for machine code. What they leave in
+//! [`memory`] is the [`Outcome`]. [`executable`] puts these together.
 
+mod api;
 pub mod device;
 mod dispatch;
 pub mod engine;
+mod executable;
 pub mod grid;
 pub mod image;
+mod interp;
 pub mod launch;
 pub mod memory;
+mod outcome;
+mod printf;
 pub mod sim;
+
+pub use api::TestResult;
+pub use engine::{FaultKind, Options, Stats, TraceFilter};
+pub use executable::{Executable, RunError, find_kernel, run};
+pub use outcome::{Difference, Outcome};

@@ -76,6 +76,11 @@ impl Special {
         Reg(self as u32)
     }
 
+    pub fn differs_between_lanes(self) -> bool {
+        use Special::*;
+        matches!(self, LocalId0 | LocalId1 | LocalId2 | StackPointer | BlockIp | DwBlockIp)
+    }
+
     pub fn of(reg: Reg) -> Option<Special> {
         Special::ALL.get(reg.0 as usize).copied()
     }

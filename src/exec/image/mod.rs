@@ -27,6 +27,19 @@ cl_enum! {
     }
 }
 
+impl ImageType {
+    /// The keys by which a launch gives the width, height and depth, for those that the type has.
+    pub fn size_keys(self) -> [Option<&'static str>; 3] {
+        let has_height = matches!(self, Self::Plane | Self::PlaneArray | Self::Volume);
+        let depth = match self {
+            Self::Volume => Some("image_depth"),
+            Self::LineArray | Self::PlaneArray => Some("image_array_size"),
+            _ => None,
+        };
+        [Some("image_width"), has_height.then_some("image_height"), depth]
+    }
+}
+
 /// An image's size and format. Texels are packed, x varying fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ImageShape {

@@ -1,5 +1,6 @@
 //! The OpenCL types of a launch's arguments.
 
+use std::fmt;
 use std::ops::Range;
 
 use crate::exec::memory::from_le_bytes;
@@ -13,6 +14,31 @@ pub struct Element {
 }
 
 impl Element {
+    pub const SCALARS: [(&str, Type); 11] = [
+        ("char", Type::I8),
+        ("uchar", Type::U8),
+        ("short", Type::I16),
+        ("ushort", Type::U16),
+        ("int", Type::I32),
+        ("uint", Type::U32),
+        ("long", Type::I64),
+        ("ulong", Type::U64),
+        ("half", Type::Half),
+        ("float", Type::Float),
+        ("double", Type::Double),
+    ];
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::SCALARS.into_iter().find_map(|(scalar, ty)| {
+            let lanes = match name.strip_prefix(scalar)? {
+                "" => 1,
+                lanes @ ("2" | "3" | "4" | "8" | "16") => lanes.parse().ok()?,
+                _ => return None,
+            };
+            Some(Self { ty, lanes })
+        })
+    }
+
     pub const fn scalar(ty: Type) -> Self {
         Self { ty, lanes: 1 }
     }
@@ -40,6 +66,17 @@ impl Element {
             eval::float_bits(self.ty, random.f64() * 2.0 - 1.0)
         } else {
             random.u64(..) & eval::mask(self.ty)
+        }
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let scalar = Self::SCALARS.into_iter().find(|scalar| scalar.1 == self.ty);
+        f.write_str(scalar.map_or("uint", |scalar| scalar.0))?;
+        match self.lanes {
+            1 => Ok(()),
+            lanes => write!(f, "{lanes}"),
         }
     }
 }

@@ -3,10 +3,18 @@
 //! The text is piglit's `[config]` / `[test]` format (`tests/cl/doc_program.cl` in piglit).
 
 mod element;
+mod number;
+mod parse;
+mod parse_arg;
+mod print;
+mod words;
 
 pub use element::Element;
+pub use number::Scalar;
+pub use parse::parse;
 
 use super::image::{ImageShape, Sampler};
+use super::memory::write_le_bytes;
 use crate::diagnostic::Span;
 
 /// The most bytes that the buffers and images of one launch may hold together.
@@ -155,9 +163,7 @@ impl Arg {
     pub fn bytes(&self) -> Vec<u8> {
         let mut bytes = vec![0; self.size() as usize];
         for (at, bits) in self.scalars().enumerate() {
-            let place = self.element.place(at);
-            let len = place.len();
-            bytes[place].copy_from_slice(&bits.to_le_bytes()[..len]);
+            write_le_bytes(&mut bytes[self.element.place(at)], bits);
         }
         bytes
     }

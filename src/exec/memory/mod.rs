@@ -42,9 +42,19 @@ impl SurfaceId {
 /// The number that up to 8 little-endian bytes spell.
 #[inline(always)]
 pub fn from_le_bytes(bytes: &[u8]) -> u64 {
-    let mut padded = [0; 8];
-    padded[..bytes.len()].copy_from_slice(bytes);
-    u64::from_le_bytes(padded)
+    match *bytes {
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        _ => (bytes.iter().rev()).fold(0, |number, &byte| number << 8 | u64::from(byte)),
+    }
+}
+
+/// Fills up to 8 bytes from the low end of `number`.
+#[inline(always)]
+pub fn write_le_bytes(bytes: &mut [u8], number: u64) {
+    match <&mut [u8; 4]>::try_from(&mut *bytes) {
+        Ok(dword) => *dword = (number as u32).to_le_bytes(),
+        Err(_) => (bytes.iter_mut().zip(number.to_le_bytes())).for_each(|(byte, new)| *byte = new),
+    }
 }
 
 /// Up to 8 bytes, some of which may be poison.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::{Value, from_le_bytes};
+use super::{Value, from_le_bytes, write_le_bytes};
 use crate::exec::engine::Site;
 
 /// The marks of a byte.
@@ -98,9 +98,8 @@ impl<'a> Surface<'a> {
         if self.marks.is_empty() {
             self.marks = vec![0; self.bytes.len()];
         }
-        self.bytes.to_mut()[place.clone()]
-            .copy_from_slice(&value.bits.to_le_bytes()[..len as usize]);
-        self.marks[place].fill(WRITTEN);
+        write_le_bytes(&mut self.bytes.to_mut()[place.clone()], value.bits);
+        write_le_bytes(&mut self.marks[place], u64::from_le_bytes([WRITTEN; 8]));
         if value.poison != 0 {
             self.store_poison(offset, len, value);
         }

@@ -1,0 +1,127 @@
+//! Operations across the lanes of a thread, and across the threads of a work-group.
+
+use super::registers::{Tracked, lanes};
+use super::thread::Thread;
+use crate::exec::engine::{Context, Fault, Site};
+use crate::ir::{Combiner, Comparison, GroupOp, Inst, Op, Type, eval};
+
+impl Thread<'_> {
+    pub fn sub_group_op(&mut self, inst: &Inst) -> Result<(), Fault> {
+        let op = match inst.op {
+            Op::SubGroup(op) => op,
+            Op::SimdAny => GroupOp::Any,
+            Op::SimdAll => GroupOp::All,
+            _ => GroupOp::Broadcast,
+        };
+        if op == GroupOp::Broadcast {
+            self.fill(inst, |thread, lane| thread.shuffled(inst, lane));
+            return Ok(());
+        }
+        let mut values: Vec<_> = lanes(self.mask).map(|lane| self.get(inst.srcs()[0], lane)).collect();
+        self.combine(op, &mut values)?;
+        for (lane, value) in lanes(self.mask).zip(values) {
+            self.regs.set(inst.dsts()[0], lane, value);
+        }
+        Ok(())
+    }
+
+    /// The value of the lane that `lane` names. A lane that is switched off has none to give.
+    fn shuffled(&self, inst: &Inst, lane: usize) -> Tracked {
+        let from = self.get(inst.srcs()[1], lane);
+        if from.poison != 0 || from.bits >= 16 || self.mask >> from.bits & 1 == 0 {
+            return Tracked::undefined(from.origin.unwrap_or(self.site));
+        }
+        self.get(inst.srcs()[0], from.bits as usize)
+    }
+
+    /// Replaces each work-item's value with its result of the vote, reduction or scan.
+    fn combine(&self, op: GroupOp, values: &mut [Tracked]) -> Result<(), Fault> {
+        let ty = self.inst().ty;
+        let (GroupOp::Reduce(combiner) | GroupOp::Inclusive(combiner) | GroupOp::Exclusive(combiner)) = op else {
+            let is_set = |value: &Tracked| eval::compare(Comparison::Ne, ty, value.bits, 0);
+            let vote = match op {
+                GroupOp::All => values.iter().all(is_set),
+                _ => values.iter().any(is_set),
+            };
+            values.fill(Tracked::derived(vote.into(), values));
+            return Ok(());
+        };
+        if ty == Type::None {
+            return Err(self
+                .cannot("cannot run a reduction or scan whose type a stock dump left out")
+                .with_note("add the type to the opcode, as in `SUBGROUP_REDUCE_ADD.float`"));
+        }
+        scan(combiner, ty, values);
+        match op {
+            GroupOp::Reduce(_) => values.fill(values[values.len() - 1]),
+            GroupOp::Exclusive(_) => {
+                values.rotate_right(1);
+                values[0] = Tracked::defined(eval::identity(combiner, ty));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Gives every lane one dword of the source's storage, whichever lanes are enabled.
+    pub fn region(&mut self, inst: &Inst, dword: u32) {
+        let value = match dword < self.width() {
+            true => self.get(inst.srcs()[0], dword as usize),
+            false => Tracked::undefined(self.site),
+        };
+        self.fill(inst, |_, _| value);
+    }
+
+    /// Writes the timestamp register's dwords, low first, whichever lanes are enabled.
+    pub fn read_timestamp(&mut self, inst: &Inst, time: u64) {
+        for lane in 0..16 {
+            let dword = [time, time >> 32].get(lane).copied().unwrap_or(0);
+            self.regs.set(inst.dsts()[0], lane, Tracked::defined(dword));
+        }
+    }
+}
+
+/// An inclusive scan, in order.
+fn scan(combiner: Combiner, ty: Type, values: &mut [Tracked]) {
+    for at in 1..values.len() {
+        let (so_far, next) = (values[at - 1], values[at]);
+        values[at] = Tracked::derived(eval::combine(combiner, ty, so_far.bits, next.bits), &[so_far, next]);
+    }
+}
+
+/// Completes the instruction at `barrier`, which all of `threads` have reached with every lane.
+pub(super) fn finish_work_group_op(
+    cx: &mut Context,
+    threads: &mut [Thread],
+    barrier: Site,
+) -> Result<(), Fault> {
+    let inst = threads[0].inst();
+    if let Op::WorkGroup { op, .. } = inst.op {
+        let source = inst.srcs()[if op == GroupOp::Broadcast { 0 } else { 2 }];
+        let mut values: Vec<_> = (threads.iter())
+            .flat_map(|thread| lanes(thread.mask).map(move |lane| thread.get(source, lane)))
+            .collect();
+        if op == GroupOp::Broadcast {
+            for thread in threads.iter_mut() {
+                let chosen = |thread: &Thread, lane| chosen_item(cx, thread, lane).map(|item| values[item]);
+                thread.fill(inst, |thread, lane| chosen(thread, lane).unwrap_or(Tracked::undefined(barrier)));
+            }
+        } else {
+            threads[0].combine(op, &mut values)?;
+            for thread in threads.iter_mut() {
+                thread.fill(inst, |thread, lane| values[usize::from(thread.accessor(lane).item)]);
+            }
+        }
+    }
+    threads.iter().for_each(|thread| thread.trace(cx));
+    Ok(())
+}
+
+/// The number of the work-item whose local id a broadcast names, if there is one.
+fn chosen_item(cx: &Context, thread: &Thread, lane: usize) -> Option<usize> {
+    let ids = thread.inst().srcs()[1..].iter().zip(cx.group.size);
+    ids.rev().try_fold(0, |item, (&reg, size)| {
+        let id = thread.get(reg, lane);
+        (id.poison == 0 && id.bits < size.into()).then(|| item * size as usize + id.bits as usize)
+    })
+}
