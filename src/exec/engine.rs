@@ -47,6 +47,8 @@ pub enum TraceFilter {
 /// How to run a launch.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
+    /// The width at which Gen IR runs, unless it declares one.
+    pub width: SimdWidth,
     /// The most instructions that the threads of one work-group may execute together.
     pub max_steps: u64,
     pub check_races: bool,
@@ -64,6 +66,7 @@ impl Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
+            width: SimdWidth::Simd16,
             max_steps: Self::DEFAULT_MAX_STEPS,
             check_races: false,
             stats: false,

@@ -18,10 +18,13 @@ const MAX_WIDTH: usize = 1024;
 pub(super) fn records(buffer: &[u8], formats: &[String]) -> Option<Vec<String>> {
     let dword = |bytes: &[u8]| from_le_bytes(bytes) as u32;
     let used = buffer.get(..4).map_or(0, dword) as usize;
-    let dwords: Vec<_> = buffer[..used.min(buffer.len())].chunks_exact(4).map(dword).collect();
+    let dwords: Vec<_> = buffer[..used.min(buffer.len())]
+        .chunks_exact(4)
+        .map(dword)
+        .collect();
     let mut rest = dwords.get(1..).unwrap_or_default();
     let mut texts = Vec::new();
-    while let [MAGIC, size @ 12.., format, ..] = *rest
+    while let [MAGIC, size @ 12..=u32::MAX, format, ..] = *rest
         && let Some((record, after)) = rest.split_at_checked(size as usize / 4)
     {
         let arguments = &record[3..];
@@ -51,7 +54,8 @@ fn formatted(mut format: &str, arguments: &[u32]) -> String {
         text.push_str(before);
         let converted = Conversion::parse(after)
             .and_then(|(conversion, rest)| Some((conversion.apply(&mut arguments)?, rest)));
-        let (part, rest) = converted.unwrap_or(("%".into(), after.strip_prefix('%').unwrap_or(after)));
+        let (part, rest) =
+            converted.unwrap_or(("%".into(), after.strip_prefix('%').unwrap_or(after)));
         text.push_str(&part);
         format = rest;
     }
@@ -87,9 +91,16 @@ impl<'a> Conversion<'a> {
             flags: take(text, "-+ #0"),
             width: take_number(text),
             precision: (take(text, ".") == ".").then(|| take_number(text)),
-            lanes: if take(text, "v") == "v" { take_number(text) } else { 1 },
+            lanes: if take(text, "v") == "v" {
+                take_number(text)
+            } else {
+                1
+            },
             length: take(text, "hl"),
-            specifier: text.chars().next().filter(|&c| "diouxXcpfFeEgGaA".contains(c))?,
+            specifier: text
+                .chars()
+                .next()
+                .filter(|&c| "diouxXcpfFeEgGaA".contains(c))?,
         };
         Some((conversion, &text[1..]))
     }
@@ -107,7 +118,9 @@ impl<'a> Conversion<'a> {
         };
         match self.specifier {
             'd' | 'i' => by_length([Type::I8, Type::I16, Type::I32, Type::I64]),
-            'o' | 'u' | 'x' | 'X' | 'c' | 'p' => by_length([Type::U8, Type::U16, Type::U32, Type::U64]),
+            'o' | 'u' | 'x' | 'X' | 'c' | 'p' => {
+                by_length([Type::U8, Type::U16, Type::U32, Type::U64])
+            }
             _ => by_length([Type::Float, Type::Half, Type::Float, Type::Double]),
         }
     }
@@ -127,7 +140,11 @@ impl<'a> Conversion<'a> {
             });
         }
         let text = lanes.join(",");
-        Some(if self.specifier.is_ascii_uppercase() { text.to_uppercase() } else { text })
+        Some(if self.specifier.is_ascii_uppercase() {
+            text.to_uppercase()
+        } else {
+            text
+        })
     }
 
     fn sign(&self, negative: bool) -> &'static str {
@@ -176,7 +193,13 @@ impl<'a> Conversion<'a> {
         }
         let precision = self.precision.unwrap_or(6);
         let (mut digits, exponent) = match self.specifier.to_ascii_lowercase() {
-            'a' => return self.pad(&format!("{sign}0x"), &hexadecimal(size, self.precision), true),
+            'a' => {
+                return self.pad(
+                    &format!("{sign}0x"),
+                    &hexadecimal(size, self.precision),
+                    true,
+                );
+            }
             'f' => (format!("{size:.precision$}"), None),
             'e' => scientific(size, precision),
             _ => general(size, precision.max(1), self.has('#')),
@@ -200,13 +223,17 @@ fn scientific(size: f64, precision: usize) -> (String, Option<i32>) {
 /// `%g`: whichever of `%e` and `%f` suits the exponent.
 fn general(size: f64, significant: usize, keeps_zeros: bool) -> (String, Option<i32>) {
     let (digits, exponent) = match scientific(size, significant - 1) {
-        (_, Some(exponent)) if (-4..significant as i32).contains(&exponent) => {
-            (format!("{size:.*}", (significant as i32 - 1 - exponent) as usize), None)
-        }
+        (_, Some(exponent)) if (-4..significant as i32).contains(&exponent) => (
+            format!("{size:.*}", (significant as i32 - 1 - exponent) as usize),
+            None,
+        ),
         scientific => scientific,
     };
     match digits.contains('.') && !keeps_zeros {
-        true => (digits.trim_end_matches('0').trim_end_matches('.').into(), exponent),
+        true => (
+            digits.trim_end_matches('0').trim_end_matches('.').into(),
+            exponent,
+        ),
         false => (digits, exponent),
     }
 }
@@ -223,7 +250,10 @@ fn hexadecimal(size: f64, precision: Option<usize>) -> String {
     let rounded = ((mantissa as f64 / unit).round_ties_even() * unit) as u64;
     let fraction = format!("{:013x}", rounded & ((1 << 52) - 1));
     let point = if precision == 0 { "" } else { "." };
-    format!("{}{point}{fraction:0<precision$.precision$}p{exponent:+}", rounded >> 52)
+    format!(
+        "{}{point}{fraction:0<precision$.precision$}p{exponent:+}",
+        rounded >> 52
+    )
 }
 
 #[cfg(test)]
@@ -233,18 +263,36 @@ mod tests {
     #[test]
     fn integers_are_formatted_as_c_formats_them() {
         let minus_5 = -5i32 as u32;
-        assert_eq!(formatted("%d|%5d|%-5d|%05d|%+.3d", &[minus_5; 5]), "-5|   -5|-5   |-0005|-005");
-        assert_eq!(formatted("%u %#x %#X %#o %c", &[minus_5, 255, 255, 8, 65]), "4294967291 0xff 0XFF 010 A");
-        assert_eq!(formatted("%hhd %hu %ld", &[200, 0x1_0002, 0, 1]), "-56 2 4294967296");
+        assert_eq!(
+            formatted("%d|%5d|%-5d|%05d|%+.3d", &[minus_5; 5]),
+            "-5|   -5|-5   |-0005|-005"
+        );
+        assert_eq!(
+            formatted("%u %#x %#X %#o %c", &[minus_5, 255, 255, 8, 65]),
+            "4294967291 0xff 0XFF 010 A"
+        );
+        assert_eq!(
+            formatted("%hhd %hu %ld", &[200, 0x1_0002, 0, 1]),
+            "-56 2 4294967296"
+        );
         assert_eq!(formatted("%v3hld", &[1, 2, 3]), "1,2,3");
     }
 
     #[test]
     fn floats_are_formatted_as_c_formats_them() {
         let show = |format, value: f32| formatted(format, &[value.to_bits(); 4]);
-        assert_eq!(show("%f %.1f %e %g", 1234.5), "1234.500000 1234.5 1.234500e+03 1234.5");
-        assert_eq!(show("%g %G %#.3g %08.2f", -1e-5), "-1e-05 -1E-05 -1.00e-05 -0000.00");
-        assert_eq!(show("%a %.0a %.3A %g", 100.0), "0x1.9p+6 0x2p+6 0X1.900P+6 100");
+        assert_eq!(
+            show("%f %.1f %e %g", 1234.5),
+            "1234.500000 1234.5 1.234500e+03 1234.5"
+        );
+        assert_eq!(
+            show("%g %G %#.3g %08.2f", -1e-5),
+            "-1e-05 -1E-05 -1.00e-05 -0000.00"
+        );
+        assert_eq!(
+            show("%a %.0a %.3A %g", 100.0),
+            "0x1.9p+6 0x2p+6 0X1.900P+6 100"
+        );
         assert_eq!(show("%f %05F", f32::INFINITY), "inf   INF");
     }
 

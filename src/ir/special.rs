@@ -78,7 +78,10 @@ impl Special {
 
     pub fn differs_between_lanes(self) -> bool {
         use Special::*;
-        matches!(self, LocalId0 | LocalId1 | LocalId2 | StackPointer | BlockIp | DwBlockIp)
+        matches!(
+            self,
+            LocalId0 | LocalId1 | LocalId2 | StackPointer | BlockIp | DwBlockIp
+        )
     }
 
     pub fn of(reg: Reg) -> Option<Special> {

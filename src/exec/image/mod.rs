@@ -36,7 +36,11 @@ impl ImageType {
             Self::LineArray | Self::PlaneArray => Some("image_array_size"),
             _ => None,
         };
-        [Some("image_width"), has_height.then_some("image_height"), depth]
+        [
+            Some("image_width"),
+            has_height.then_some("image_height"),
+            depth,
+        ]
     }
 }
 

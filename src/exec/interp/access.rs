@@ -23,7 +23,9 @@ impl Thread<'_> {
             for lane in lanes(self.mask) {
                 let (surface, start) = places[lane];
                 let offset = start.saturating_add(index * stride);
-                let value = cx.memory.load(surface, offset, inst.ty.bytes(), self.accessor(lane));
+                let value = cx
+                    .memory
+                    .load(surface, offset, inst.ty.bytes(), self.accessor(lane));
                 self.regs.set(dst, lane, value.into());
             }
         }
@@ -37,7 +39,8 @@ impl Thread<'_> {
                 let (surface, start) = places[lane];
                 let offset = start.saturating_add(index * stride);
                 let value = self.get(src, lane).into();
-                cx.memory.store(surface, offset, inst.ty.bytes(), value, self.accessor(lane));
+                cx.memory
+                    .store(surface, offset, inst.ty.bytes(), value, self.accessor(lane));
             }
         }
         Ok(())
@@ -56,14 +59,21 @@ impl Thread<'_> {
             for (operand, &src) in operands.iter_mut().zip(values(inst, access)) {
                 *operand = self.get(src, lane).into();
             }
-            let old = cx.memory.atomic(places[lane], op, inst.ty, operands, self.accessor(lane));
+            let old = cx
+                .memory
+                .atomic(places[lane], op, inst.ty, operands, self.accessor(lane));
             self.regs.set(inst.dsts()[0], lane, old.into());
         }
         Ok(())
     }
 
     /// Where each enabled lane's first value is, and the distance to its next.
-    fn places(&self, cx: &mut Context, inst: &Inst, access: Access) -> Result<(Places, u32), Fault> {
+    fn places(
+        &self,
+        cx: &mut Context,
+        inst: &Inst,
+        access: Access,
+    ) -> Result<(Places, u32), Fault> {
         let address = inst.srcs()[0];
         let dynamic_bti = inst.srcs()[inst.srcs().len() - 1];
         self.require_defined(cx, address, "an address")?;
@@ -86,7 +96,9 @@ impl Thread<'_> {
             let (surface, offset) = match fixed {
                 Some(surface) => (surface, address as u32),
                 None => {
-                    let bti = access.bti.unwrap_or(Bti(self.regs.values[dynamic_bti][source_lane] as u8));
+                    let bti = access
+                        .bti
+                        .unwrap_or(Bti(self.regs.values[dynamic_bti][source_lane] as u8));
                     self.resolve(cx, bti, access.space, address, lane)?
                 }
             };
@@ -151,10 +163,14 @@ impl Thread<'_> {
             }
             record[1] = 4 * record.len() as u32;
             let (by, size) = (self.accessor(lane), Value::defined(record[1].into()));
-            let start = cx.memory.atomic((log, 0), AtomicOp::Add, Type::U32, [size; 2], by).bits;
+            let start = cx
+                .memory
+                .atomic((log, 0), AtomicOp::Add, Type::U32, [size; 2], by)
+                .bits;
             for (index, dword) in (0..).zip(record) {
                 let offset = (start as u32).saturating_add(4 * index);
-                cx.memory.store(log, offset, 4, Value::defined(dword.into()), by);
+                cx.memory
+                    .store(log, offset, 4, Value::defined(dword.into()), by);
             }
         }
         if !inst.dsts().is_empty() {

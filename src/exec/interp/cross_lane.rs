@@ -17,7 +17,9 @@ impl Thread<'_> {
             self.fill(inst, |thread, lane| thread.shuffled(inst, lane));
             return Ok(());
         }
-        let mut values: Vec<_> = lanes(self.mask).map(|lane| self.get(inst.srcs()[0], lane)).collect();
+        let mut values: Vec<_> = lanes(self.mask)
+            .map(|lane| self.get(inst.srcs()[0], lane))
+            .collect();
         self.combine(op, &mut values)?;
         for (lane, value) in lanes(self.mask).zip(values) {
             self.regs.set(inst.dsts()[0], lane, value);
@@ -37,7 +39,10 @@ impl Thread<'_> {
     /// Replaces each work-item's value with its result of the vote, reduction or scan.
     fn combine(&self, op: GroupOp, values: &mut [Tracked]) -> Result<(), Fault> {
         let ty = self.inst().ty;
-        let (GroupOp::Reduce(combiner) | GroupOp::Inclusive(combiner) | GroupOp::Exclusive(combiner)) = op else {
+        let (GroupOp::Reduce(combiner)
+        | GroupOp::Inclusive(combiner)
+        | GroupOp::Exclusive(combiner)) = op
+        else {
             let is_set = |value: &Tracked| eval::compare(Comparison::Ne, ty, value.bits, 0);
             let vote = match op {
                 GroupOp::All => values.iter().all(is_set),
@@ -85,7 +90,10 @@ impl Thread<'_> {
 fn scan(combiner: Combiner, ty: Type, values: &mut [Tracked]) {
     for at in 1..values.len() {
         let (so_far, next) = (values[at - 1], values[at]);
-        values[at] = Tracked::derived(eval::combine(combiner, ty, so_far.bits, next.bits), &[so_far, next]);
+        values[at] = Tracked::derived(
+            eval::combine(combiner, ty, so_far.bits, next.bits),
+            &[so_far, next],
+        );
     }
 }
 
@@ -103,13 +111,18 @@ pub(super) fn finish_work_group_op(
             .collect();
         if op == GroupOp::Broadcast {
             for thread in threads.iter_mut() {
-                let chosen = |thread: &Thread, lane| chosen_item(cx, thread, lane).map(|item| values[item]);
-                thread.fill(inst, |thread, lane| chosen(thread, lane).unwrap_or(Tracked::undefined(barrier)));
+                let chosen =
+                    |thread: &Thread, lane| chosen_item(cx, thread, lane).map(|item| values[item]);
+                thread.fill(inst, |thread, lane| {
+                    chosen(thread, lane).unwrap_or(Tracked::undefined(barrier))
+                });
             }
         } else {
             threads[0].combine(op, &mut values)?;
             for thread in threads.iter_mut() {
-                thread.fill(inst, |thread, lane| values[usize::from(thread.accessor(lane).item)]);
+                thread.fill(inst, |thread, lane| {
+                    values[usize::from(thread.accessor(lane).item)]
+                });
             }
         }
     }

@@ -52,14 +52,18 @@ impl Formula {
         use AluOp::*;
         use Comparison::*;
         match self {
-            Formula::Alu(Mov, _) => return |_, [source, ..], results| {
-                *results = *source;
-                0
-            },
-            Formula::Constant(_) => return |formula, _, results| {
-                results.fill(formula.lane([0; 3]).unwrap_or(0));
-                0
-            },
+            Formula::Alu(Mov, _) => {
+                return |_, [source, ..], results| {
+                    *results = *source;
+                    0
+                };
+            }
+            Formula::Constant(_) => {
+                return |formula, _, results| {
+                    results.fill(formula.lane([0; 3]).unwrap_or(0));
+                    0
+                };
+            }
             _ => {}
         }
         specialise!(self: exactly Formula::Select);

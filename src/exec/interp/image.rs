@@ -15,7 +15,12 @@ impl Thread<'_> {
     }
 
     /// Each lane's coordinates. Those that the instruction or the image lacks are 0.
-    fn coordinates(&self, cx: &Context, regs: &[Reg], count: usize) -> Result<[[u32; 3]; 16], Fault> {
+    fn coordinates(
+        &self,
+        cx: &Context,
+        regs: &[Reg],
+        count: usize,
+    ) -> Result<[[u32; 3]; 16], Fault> {
         let mut coordinates = [[0; 3]; 16];
         for (axis, &reg) in regs.iter().take(count).enumerate() {
             self.require_defined(cx, reg, "an image coordinate")?;
@@ -42,7 +47,9 @@ impl Thread<'_> {
         let sampler = match coords {
             Type::Float => Some(cx.device.sampler(slot).ok_or_else(|| {
                 self.cannot(format!("sampler {slot} is not declared"))
-                    .with_note(format!("add `.sampler {slot} value=BITS` or `.sampler {slot} arg=NUMBER`"))
+                    .with_note(format!(
+                        "add `.sampler {slot} value=BITS` or `.sampler {slot} arg=NUMBER`"
+                    ))
             })?),
             _ => None,
         };
@@ -83,7 +90,9 @@ impl Thread<'_> {
         // A declared register is what compiled code reads, right or wrong.
         let mut declared = self.kernel.function.image_infos.iter().map(|info| info.reg);
         let source = declared.find(|reg| inst.srcs().contains(reg));
-        self.fill(inst, |thread, lane| source.map_or(value, |reg| thread.get(reg, lane)));
+        self.fill(inst, |thread, lane| {
+            source.map_or(value, |reg| thread.get(reg, lane))
+        });
         Ok(())
     }
 

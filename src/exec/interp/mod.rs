@@ -58,8 +58,14 @@ impl<'a> Interpreter<'a> {
             function,
             width: function.simd_width.unwrap_or(width),
             flow: Flow::new(function),
-            decoded: function.body.iter().map(|inst| decode(function, inst)).collect(),
-            specials: specials.filter(|&special| is_read[special as usize]).collect(),
+            decoded: function
+                .body
+                .iter()
+                .map(|inst| decode(function, inst))
+                .collect(),
+            specials: specials
+                .filter(|&special| is_read[special as usize])
+                .collect(),
         }
     }
 }
@@ -67,7 +73,11 @@ impl<'a> Interpreter<'a> {
 /// The number of the structure argument that `reg` stands for.
 fn structure_argument(function: &Function, reg: Reg) -> Option<u32> {
     let index = function.arg_regs.iter().position(|&arg| arg == reg)?;
-    matches!(function.interface.args[index].kind, ArgumentKind::Structure { .. }).then_some(index as u32)
+    matches!(
+        function.interface.args[index].kind,
+        ArgumentKind::Structure { .. }
+    )
+    .then_some(index as u32)
 }
 
 fn decode(function: &Function, inst: &Inst) -> Option<Decoded> {
@@ -171,6 +181,10 @@ fn common_barrier(cx: &Context, stops: &[Option<Site>]) -> Result<Option<Site>, 
 }
 
 fn stuck(barrier: Site, reason: &str) -> Fault {
-    Fault::new(FaultKind::Barrier, barrier, format!("this barrier cannot complete: {reason}"))
-        .with_note("every work-item of a work-group must reach the same barrier")
+    Fault::new(
+        FaultKind::Barrier,
+        barrier,
+        format!("this barrier cannot complete: {reason}"),
+    )
+    .with_note("every work-item of a work-group must reach the same barrier")
 }

@@ -132,7 +132,10 @@ impl<'a> Registers<'a> {
             poison: family_mask(self.families[reg]),
             ..Tracked::undefined(site)
         };
-        self.written_poison.get(&(reg, lane as u8)).copied().unwrap_or(never_written)
+        self.written_poison
+            .get(&(reg, lane as u8))
+            .copied()
+            .unwrap_or(never_written)
     }
 
     /// Writes one lane, dropping the bits that `reg` has no room for.

@@ -66,7 +66,10 @@ impl<'a> Thread<'a> {
             self.preset(reg, bytes_at(device.argument(index), 0));
         }
         for pushed in &function.pushed {
-            self.preset(pushed.reg, bytes_at(device.argument(pushed.arg), pushed.offset));
+            self.preset(
+                pushed.reg,
+                bytes_at(device.argument(pushed.arg), pushed.offset),
+            );
         }
         for info in &function.image_infos {
             if let Some(image) = device.image(info.image) {
@@ -153,11 +156,16 @@ impl<'a> Thread<'a> {
 
     #[inline]
     fn compute(&mut self, decoded: &Decoded) {
-        let Decoded { formula, dst, srcs, .. } = *decoded;
+        let Decoded {
+            formula, dst, srcs, ..
+        } = *decoded;
         let regs = &mut self.regs;
-        let poisoned = srcs.iter().fold(0, |lanes, &src| lanes | regs.poisoned[src]);
+        let poisoned = srcs
+            .iter()
+            .fold(0, |lanes, &src| lanes | regs.poisoned[src]);
         let mut results = [0; 16];
-        let unspecified = (decoded.all_lanes)(formula, srcs.map(|src| &regs.values[src]), &mut results);
+        let unspecified =
+            (decoded.all_lanes)(formula, srcs.map(|src| &regs.values[src]), &mut results);
         if (poisoned | unspecified) & self.mask != 0 {
             return self.compute_with_poison(formula, dst, &srcs, self.mask);
         }
@@ -173,10 +181,18 @@ impl<'a> Thread<'a> {
     #[cold]
     fn compute_with_poison(&mut self, formula: Formula, dst: Reg, srcs: &[Reg], mask: u16) {
         for lane in lanes(mask) {
-            let source = |at: usize| srcs.get(at).map_or_else(Tracked::default, |&reg| self.get(reg, lane));
+            let source = |at: usize| {
+                srcs.get(at)
+                    .map_or_else(Tracked::default, |&reg| self.get(reg, lane))
+            };
             let sources = [0, 1, 2].map(source);
             let origins = match (formula, sources[0]) {
-                (Formula::Select, Tracked { bits: 0, poison: 0, .. }) => &sources[2..],
+                (
+                    Formula::Select,
+                    Tracked {
+                        bits: 0, poison: 0, ..
+                    },
+                ) => &sources[2..],
                 _ => &sources[..],
             };
             let origin = origins.iter().find_map(|source| source.origin);
@@ -198,10 +214,21 @@ impl<'a> Thread<'a> {
         let dst = inst.dsts()[0];
         self.compute_with_poison(formula, dst, inst.srcs(), self.dispatched);
         let families = &self.kernel.function.families;
-        if inst.srcs().iter().any(|&src| families[src] != Family::BoolBit) {
+        if inst
+            .srcs()
+            .iter()
+            .any(|&src| families[src] != Family::BoolBit)
+        {
             for lane in lanes(self.dispatched & !self.mask) {
                 let bits = self.get(dst, lane).bits;
-                self.regs.set(dst, lane, Tracked { bits, ..Tracked::undefined(self.site) });
+                self.regs.set(
+                    dst,
+                    lane,
+                    Tracked {
+                        bits,
+                        ..Tracked::undefined(self.site)
+                    },
+                );
             }
         }
     }
@@ -224,7 +251,12 @@ impl<'a> Thread<'a> {
             Op::Store(access) | Op::BlockStore(access) => self.store(cx, inst, access)?,
             Op::Atomic(op, access) => self.atomic(cx, inst, op, access)?,
             Op::Printf { format, buffer } => self.printf(cx, inst, format, buffer)?,
-            Op::Sample { image, sampler, coords, mode } => {
+            Op::Sample {
+                image,
+                sampler,
+                coords,
+                mode,
+            } => {
                 self.sample(cx, inst, image, sampler, coords, mode)?;
             }
             Op::TypedWrite { image } => self.typed_write(cx, inst, image)?,
@@ -234,7 +266,9 @@ impl<'a> Thread<'a> {
             }
             Op::SimdSize => self.fill(inst, |thread, _| Tracked::defined(thread.width().into())),
             Op::SimdId => self.fill(inst, |_, lane| Tracked::defined(lane as u64)),
-            Op::SimdAny | Op::SimdAll | Op::SimdShuffle | Op::SubGroup(_) => self.sub_group_op(inst)?,
+            Op::SimdAny | Op::SimdAll | Op::SimdShuffle | Op::SubGroup(_) => {
+                self.sub_group_op(inst)?
+            }
             Op::Region { dword } => self.region(inst, dword),
             Op::ReadArf(_) => self.read_timestamp(inst, cx.stats.instructions),
             Op::Vme { .. } | Op::Ime { .. } => {
@@ -246,8 +280,15 @@ impl<'a> Thread<'a> {
             }
             // Gen IR has no timing to record.
             Op::CalcTimestamp { .. } | Op::StoreProfiling { .. } => {}
-            Op::Sync(_) | Op::WorkGroup { .. } | Op::Label(_) | Op::Bra(_) | Op::If { .. }
-            | Op::Else { .. } | Op::EndIf(_) | Op::While(_) | Op::Ret => {
+            Op::Sync(_)
+            | Op::WorkGroup { .. }
+            | Op::Label(_)
+            | Op::Bra(_)
+            | Op::If { .. }
+            | Op::Else { .. }
+            | Op::EndIf(_)
+            | Op::While(_)
+            | Op::Ret => {
                 unreachable!("`run` takes barriers, and blocks hold no control flow")
             }
         }
@@ -283,7 +324,8 @@ impl<'a> Thread<'a> {
                 for to in (0..inst.ty.bits()).step_by(piece as usize) {
                     let bit = index * inst.ty.bits() + to;
                     let source = sources[(bit / from.bits()) as usize];
-                    let moved = |bits: u64| ((bits & eval::mask(from)) >> (bit % from.bits())) << to;
+                    let moved =
+                        |bits: u64| ((bits & eval::mask(from)) >> (bit % from.bits())) << to;
                     result.bits |= moved(source.bits);
                     result.poison |= moved(source.poison);
                     result.origin = result.origin.or(source.origin);
@@ -305,20 +347,34 @@ impl<'a> Thread<'a> {
     fn write_trace(&self, cx: &mut Context) {
         let (function, inst) = (self.kernel.function, self.inst());
         let mut values = String::new();
-        for &reg in if inst.dsts().is_empty() { inst.srcs() } else { inst.dsts() } {
+        for &reg in if inst.dsts().is_empty() {
+            inst.srcs()
+        } else {
+            inst.dsts()
+        } {
             let is_address = inst.dsts().is_empty() && reg == inst.srcs()[0];
             let fits = inst.ty.family() == self.family(reg) && inst.ty != Type::None;
-            let ty = if fits && !is_address { inst.ty } else { Type::U64 };
+            let ty = if fits && !is_address {
+                inst.ty
+            } else {
+                Type::U64
+            };
             let _ = write!(values, " ; {} =", function.display_reg(reg));
             for lane in lanes(self.traced) {
                 let _ = match self.get(reg, lane) {
                     _ if self.mask >> lane & 1 == 0 => write!(values, " -"),
-                    Tracked { bits, poison: 0, .. } => write!(values, " {}", Scalar(ty, bits)),
+                    Tracked {
+                        bits, poison: 0, ..
+                    } => write!(values, " {}", Scalar(ty, bits)),
                     _ => write!(values, " ?"),
                 };
             }
         }
-        cx.trace(self.number, self.mask, format_args!("{}{values}", function.display(inst)));
+        cx.trace(
+            self.number,
+            self.mask,
+            format_args!("{}{values}", function.display(inst)),
+        );
     }
 }
 
@@ -367,7 +423,12 @@ impl<'a> Thread<'a> {
             return Ok(());
         };
         let who = cx.describe_item(self.number, lane as u32);
-        Err(Fault::poison(self.site, what, self.get(reg, lane).origin, &who))
+        Err(Fault::poison(
+            self.site,
+            what,
+            self.get(reg, lane).origin,
+            &who,
+        ))
     }
 
     /// The error for an instruction that cannot be run.

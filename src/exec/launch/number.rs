@@ -16,8 +16,14 @@ pub(super) fn integer(text: &str) -> Option<i128> {
         None if digits.starts_with('0') => (8, digits),
         None => (10, digits),
     };
-    let size = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?;
-    Some(if negative { -i128::from(size) } else { size.into() })
+    let size = u64::from_str_radix(digits, radix)
+        .ok()
+        .filter(|_| !digits.starts_with('+'))?;
+    Some(if negative {
+        -i128::from(size)
+    } else {
+        size.into()
+    })
 }
 
 /// Reads a decimal or hexadecimal float, an infinity or a NaN.
@@ -30,7 +36,10 @@ pub(super) fn float(text: &str) -> Option<f64> {
 }
 
 fn split_sign(text: &str) -> (bool, &str) {
-    (text.starts_with('-'), text.strip_prefix(['-', '+']).unwrap_or(text))
+    (
+        text.starts_with('-'),
+        text.strip_prefix(['-', '+']).unwrap_or(text),
+    )
 }
 
 fn strip_hex(text: &str) -> Option<&str> {
@@ -58,7 +67,7 @@ pub(super) fn scalar(ty: Type, text: &str) -> Option<u64> {
 }
 
 /// Prints a scalar's bits as the shortest text that reads back the same, but for a NaN's payload.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Scalar(pub Type, pub u64);
 
 impl fmt::Display for Scalar {
@@ -69,7 +78,11 @@ impl fmt::Display for Scalar {
         }
         let value = eval::float_value(ty, bits);
         if value.is_nan() {
-            return f.write_str(if value.is_sign_negative() { "-nan" } else { "nan" });
+            return f.write_str(if value.is_sign_negative() {
+                "-nan"
+            } else {
+                "nan"
+            });
         }
         let single = format!("{:?}", value as f32);
         let text = match ty != Type::Double && scalar(ty, &single) == Some(bits) {

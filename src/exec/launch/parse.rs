@@ -41,7 +41,9 @@ pub fn parse(text: &str, offset: u32) -> Result<Vec<Launch>, Vec<Diagnostic>> {
     if text.text.starts_with('\u{feff}') {
         text = text.split_once("\u{feff}").map_or(text, |(_, rest)| rest);
     }
-    let comment = text.split_once("/*!").and_then(|(_, rest)| rest.split_once("!*/"));
+    let comment = text
+        .split_once("/*!")
+        .and_then(|(_, rest)| rest.split_once("!*/"));
     let mut reader = Reader::default();
     let mut errors = Vec::new();
     for statement in statements(comment.map_or(text, |(inside, _)| inside)) {
@@ -51,10 +53,19 @@ pub fn parse(text: &str, offset: u32) -> Result<Vec<Launch>, Vec<Diagnostic>> {
         }
     }
     if errors.is_empty() {
-        errors.extend(reader.tests.iter_mut().filter_map(|test| settle_sizes(test).err()));
+        errors.extend(
+            reader
+                .tests
+                .iter_mut()
+                .filter_map(|test| settle_sizes(test).err()),
+        );
         errors.truncate(MAX_ERRORS);
     }
-    if errors.is_empty() { Ok(reader.tests) } else { Err(errors) }
+    if errors.is_empty() {
+        Ok(reader.tests)
+    } else {
+        Err(errors)
+    }
 }
 
 #[derive(Default)]
@@ -92,7 +103,9 @@ impl Reader {
             known if FRONT_END_KEYS.contains(&known) => return Ok(()),
             unknown => {
                 let keys = KEYS.iter().chain(FRONT_END_KEYS);
-                return Err(key.expected("a key such as `arg_in`").suggesting(unknown, keys));
+                return Err(key
+                    .expected("a key such as `arg_in`")
+                    .suggesting(unknown, keys));
             }
         }
         match statement.is_done() {
@@ -121,9 +134,15 @@ impl Reader {
 /// Reads a number in `range`.
 pub(super) fn count(word: Word, range: std::ops::RangeInclusive<u32>) -> Result<u32, Diagnostic> {
     let number = number::integer(word.text).and_then(|number| u32::try_from(number).ok());
-    number.filter(|number| range.contains(number)).ok_or_else(|| {
-        word.expected(&format!("a number from {} to {}", range.start(), range.end()))
-    })
+    number
+        .filter(|number| range.contains(number))
+        .ok_or_else(|| {
+            word.expected(&format!(
+                "a number from {} to {}",
+                range.start(),
+                range.end()
+            ))
+        })
 }
 
 /// Reads one to three numbers. Those left out are 0.

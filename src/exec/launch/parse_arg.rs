@@ -27,7 +27,11 @@ pub(super) fn add(launch: &mut Launch, key: Word, words: &mut Statement) -> Resu
         arg.tolerance = tolerance(words)?;
     }
     check(&arg, is_output).map_err(|message| Diagnostic::error(arg.span, message))?;
-    let args = if is_output { &mut launch.outputs } else { &mut launch.inputs };
+    let args = if is_output {
+        &mut launch.outputs
+    } else {
+        &mut launch.inputs
+    };
     if let Some(earlier) = args.iter().find(|earlier| earlier.index == arg.index) {
         let message = format!("argument {} has two `{}` lines", arg.index, key.text);
         return Err(Diagnostic::error(arg.span, message).with_label(earlier.span, "the first"));
@@ -39,7 +43,12 @@ pub(super) fn add(launch: &mut Launch, key: Word, words: &mut Statement) -> Resu
 fn contents(index: u32, words: &mut Statement) -> Result<Arg, Diagnostic> {
     if words.accept("sampler") {
         let kind = ArgKind::Sampler(sampler(words)?);
-        return Ok(Arg::new(index, kind, Element::scalar(Type::U32), Data::Absent));
+        return Ok(Arg::new(
+            index,
+            kind,
+            Element::scalar(Type::U32),
+            Data::Absent,
+        ));
     }
     let is_image = words.accept("image");
     let (element, kind) = match !is_image && words.accept("buffer") {
@@ -47,7 +56,11 @@ fn contents(index: u32, words: &mut Statement) -> Result<Arg, Diagnostic> {
         false => (element(words.take())?, ArgKind::Value),
     };
     let data = data(element.ty, words)?;
-    let kind = if is_image { ArgKind::Image(image_shape(words)?) } else { kind };
+    let kind = if is_image {
+        ArgKind::Image(image_shape(words)?)
+    } else {
+        kind
+    };
     Ok(Arg::new(index, kind, element, data))
 }
 
@@ -60,13 +73,18 @@ fn element(word: Word) -> Result<Element, Diagnostic> {
 }
 
 fn buffer_type(word: Word) -> Result<(Element, ArgKind), Diagnostic> {
-    let parts = word.split_once("[").and_then(|(name, rest)| Some((name, rest.split_once("]")?)));
+    let parts = word
+        .split_once("[")
+        .and_then(|(name, rest)| Some((name, rest.split_once("]")?)));
     let Some((name, (len, _))) = parts.filter(|(_, (_, after))| after.text.is_empty()) else {
         return Err(word.expected("a type and a length, such as `int[16]`"));
     };
     let element = element(name)?;
     let most = (MAX_BYTES / u64::from(element.size())) as u32;
-    let limit = format!("the limit for the buffers of a launch is {} MiB", MAX_BYTES >> 20);
+    let limit = format!(
+        "the limit for the buffers of a launch is {} MiB",
+        MAX_BYTES >> 20
+    );
     let len = count(len, 1..=most).map_err(|error| error.with_note(limit))?;
     Ok((element, ArgKind::Buffer(len)))
 }
@@ -88,7 +106,9 @@ fn data(ty: Type, words: &mut Statement) -> Result<Data, Diagnostic> {
             None if ends && repeats && !values.is_empty() => return Ok(Data::Repeat(values)),
             None if ends && !values.is_empty() => return Ok(Data::Values(values)),
             None if ends && !repeats => return Ok(Data::Absent),
-            None => return Err(word.expected(&format!("a value of type `{}`", Element::scalar(ty)))),
+            None => {
+                return Err(word.expected(&format!("a value of type `{}`", Element::scalar(ty))));
+            }
         }
         words.take();
     }
@@ -100,7 +120,9 @@ fn tolerance(words: &mut Statement) -> Result<Tolerance, Diagnostic> {
         return Ok(Tolerance::Ulps(count(word, 0..=u32::MAX)?.into()));
     }
     let bound = number::float(word.text).filter(|bound| *bound >= 0.0);
-    bound.map(Tolerance::Absolute).ok_or_else(|| word.expected("a tolerance of 0 or more"))
+    bound
+        .map(Tolerance::Absolute)
+        .ok_or_else(|| word.expected("a tolerance of 0 or more"))
 }
 
 /// Takes `key`, and returns the word after it.
@@ -112,22 +134,33 @@ fn setting<'a>(words: &mut Statement<'a>, key: &str) -> Result<Word<'a>, Diagnos
 }
 
 fn choice<T: Copy>(word: Word, all: &[T], name: fn(T) -> &'static str) -> Result<T, Diagnostic> {
-    all.iter().copied().find(|&choice| word.is(name(choice))).ok_or_else(|| {
-        let names: Vec<_> = all.iter().copied().map(name).collect();
-        word.expected(&format!("one of {}", names.join(", ")))
-    })
+    all.iter()
+        .copied()
+        .find(|&choice| word.is(name(choice)))
+        .ok_or_else(|| {
+            let names: Vec<_> = all.iter().copied().map(name).collect();
+            word.expected(&format!("one of {}", names.join(", ")))
+        })
 }
 
 fn sampler(words: &mut Statement) -> Result<Sampler, Diagnostic> {
     Ok(Sampler {
         normalized: count(setting(words, "normalized_coords")?, 0..=1)? == 1,
-        addressing: choice(setting(words, "addressing_mode")?, Addressing::ALL, Addressing::name)?,
+        addressing: choice(
+            setting(words, "addressing_mode")?,
+            Addressing::ALL,
+            Addressing::name,
+        )?,
         filter: choice(setting(words, "filter_mode")?, Filter::ALL, Filter::name)?,
     })
 }
 
 fn image_shape(words: &mut Statement) -> Result<ImageShape, Diagnostic> {
-    let ty = choice(setting(words, "image_type")?, ImageType::ALL, ImageType::name)?;
+    let ty = choice(
+        setting(words, "image_type")?,
+        ImageType::ALL,
+        ImageType::name,
+    )?;
     let mut sides = [1; 3];
     for (side, key) in sides.iter_mut().zip(ty.size_keys()) {
         if let Some(key) = key {
@@ -152,10 +185,14 @@ fn image_shape(words: &mut Statement) -> Result<ImageShape, Diagnostic> {
 fn check(arg: &Arg, is_output: bool) -> Result<(), String> {
     let (size, element) = (arg.size(), arg.element);
     if size > MAX_BYTES {
-        return Err(format!("the image has {size} bytes, and the limit is {MAX_BYTES}"));
+        return Err(format!(
+            "the image has {size} bytes, and the limit is {MAX_BYTES}"
+        ));
     }
     if !size.is_multiple_of(element.size().into()) {
-        return Err(format!("the image's {size} bytes are not a whole number of `{element}`"));
+        return Err(format!(
+            "the image's {size} bytes are not a whole number of `{element}`"
+        ));
     }
     let needed = arg.scalar_count();
     let holds_memory = matches!(arg.kind, ArgKind::Buffer(_) | ArgKind::Image(_));

@@ -10,7 +10,9 @@ const VALUES_PER_LINE: usize = 16;
 
 impl Display for Launch {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let sizes = |sizes: [u32; 3]| sizes.map(|size| size.to_string())[..self.dimensions as usize].join(" ");
+        let sizes = |sizes: [u32; 3]| {
+            sizes.map(|size| size.to_string())[..self.dimensions as usize].join(" ")
+        };
         // piglit wants all three numbers.
         let padding = " 0".repeat(3 - self.dimensions as usize);
         writeln!(f, "[test]")?;
@@ -33,8 +35,12 @@ impl Display for Launch {
         if self.expect_failure {
             writeln!(f, "expect_test_fail: true")?;
         }
-        self.inputs.iter().try_for_each(|arg| writeln!(f, "arg_in: {arg}"))?;
-        self.outputs.iter().try_for_each(|arg| writeln!(f, "arg_out: {arg}"))
+        self.inputs
+            .iter()
+            .try_for_each(|arg| writeln!(f, "arg_in: {arg}"))?;
+        self.outputs
+            .iter()
+            .try_for_each(|arg| writeln!(f, "arg_out: {arg}"))
     }
 }
 
@@ -92,12 +98,20 @@ impl Arg {
 impl Display for ImageShape {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         write!(f, "image_type {}", self.ty.name())?;
-        for (key, side) in self.ty.size_keys().into_iter().zip([self.width, self.height, self.depth]) {
+        for (key, side) in
+            self.ty
+                .size_keys()
+                .into_iter()
+                .zip([self.width, self.height, self.depth])
+        {
             if let Some(key) = key {
                 write!(f, " {key} {side}")?;
             }
         }
         let (order, ty) = (self.order.name(), self.channel_type.name());
-        write!(f, " image_channel_order {order} image_channel_data_type {ty}")
+        write!(
+            f,
+            " image_channel_order {order} image_channel_data_type {ty}"
+        )
     }
 }

@@ -41,7 +41,10 @@ impl<'a> Word<'a> {
 
     fn split_at(self, at: usize) -> (Self, Self) {
         let (before, after) = self.text.split_at(at);
-        (Self::new(before, self.start), Self::new(after, self.start + at))
+        (
+            Self::new(before, self.start),
+            Self::new(after, self.start + at),
+        )
     }
 
     /// What comes before and after the first `separator`.
@@ -51,7 +54,9 @@ impl<'a> Word<'a> {
     }
 
     pub fn trim(self) -> Self {
-        let rest = self.split_at(self.text.len() - self.text.trim_start().len()).1;
+        let rest = self
+            .split_at(self.text.len() - self.text.trim_start().len())
+            .1;
         Self::new(rest.text.trim_end(), rest.start)
     }
 }
@@ -86,10 +91,17 @@ pub(super) fn statements(mut text: Word) -> impl Iterator<Item = Statement> {
 
 impl<'a> Statement<'a> {
     fn line(&mut self) -> &mut Word<'a> {
-        while self.lines.len() > 1 && self.lines.last().is_some_and(|line| line.text.trim_start().is_empty()) {
+        while self.lines.len() > 1
+            && self
+                .lines
+                .last()
+                .is_some_and(|line| line.text.trim_start().is_empty())
+        {
             self.lines.pop();
         }
-        self.lines.last_mut().expect("the last line is never removed")
+        self.lines
+            .last_mut()
+            .expect("the last line is never removed")
     }
 
     /// The rest of the current line.
@@ -108,7 +120,12 @@ impl<'a> Statement<'a> {
     /// The next word, which is empty at the end of the statement.
     pub fn peek(&mut self) -> Word<'a> {
         let line = self.peek_line();
-        line.split_at(line.text.find(char::is_whitespace).unwrap_or(line.text.len())).0
+        line.split_at(
+            line.text
+                .find(char::is_whitespace)
+                .unwrap_or(line.text.len()),
+        )
+        .0
     }
 
     pub fn take(&mut self) -> Word<'a> {

@@ -1,0 +1,195 @@
+//! A kernel at any stage, ready to run launches.
+
+use super::device::Device;
+use super::dispatch::{Finished, describe_event, dispatch, last_write};
+use super::engine::{Engine, Fault, FaultKind, Options, TraceSink};
+use super::interp::Interpreter;
+use super::launch::Launch;
+use super::memory::{Overrun, SurfaceId};
+use super::outcome::{Buffer, Difference, Outcome};
+use super::printf;
+use super::sim::Simulator;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::ir::{Globals, Interface, SimdWidth};
+use crate::module::{Kernel, Module};
+
+/// Why a launch did not run to its end.
+#[derive(Clone, Debug)]
+pub struct RunError {
+    pub kind: FaultKind,
+    /// At least one. Those of a [`FaultKind::Launch`] point into the launch's text, and all others
+    /// into the kernel's.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl RunError {
+    fn new(kind: FaultKind, diagnostic: Diagnostic) -> Self {
+        let diagnostics = vec![diagnostic];
+        Self { kind, diagnostics }
+    }
+
+    pub fn message(&self) -> &str {
+        &self.diagnostics[0].message
+    }
+}
+
+/// Runs `launch` on the kernel of `module` that it names.
+pub fn run(module: &Module, launch: &Launch, options: &Options) -> Result<Outcome, RunError> {
+    let kernel = &module.kernels[find_kernel(module, launch)?];
+    Executable::new(&module.globals, kernel, options.width)?.run(launch, options, &mut |_| {})
+}
+
+/// The place in `module` of the kernel that `launch` names.
+pub fn find_kernel(module: &Module, launch: &Launch) -> Result<usize, RunError> {
+    let names = || {
+        module
+            .kernels
+            .iter()
+            .map(|kernel| kernel.interface().name.as_str())
+    };
+    let error = match &launch.kernel {
+        None if module.kernels.len() == 1 => return Ok(0),
+        None => {
+            let message = format!("the program has {} kernels", module.kernels.len());
+            Diagnostic::error(launch.span, message).with_note("choose one with `kernel_name: NAME`")
+        }
+        Some(name) => match names().position(|known| known == name) {
+            Some(index) => return Ok(index),
+            None => Diagnostic::error(launch.span, format!("the program has no kernel `{name}`"))
+                .suggesting(name, names()),
+        },
+    };
+    Err(RunError::new(FaultKind::Launch, error))
+}
+
+pub struct Executable<'a> {
+    globals: &'a Globals,
+    interface: &'a Interface,
+    engine: Box<dyn Engine + 'a>,
+    departures: Vec<Diagnostic>,
+}
+
+impl<'a> Executable<'a> {
+    /// Decodes `kernel`. `width` applies to Gen IR that does not declare one.
+    pub fn new(
+        globals: &'a Globals,
+        kernel: &'a Kernel,
+        width: SimdWidth,
+    ) -> Result<Self, RunError> {
+        let mut departures = Vec::new();
+        let engine: Box<dyn Engine> = match kernel {
+            Kernel::Gen(function) => Box::new(Interpreter::new(function, width)),
+            Kernel::Machine(function) => {
+                let kind = FaultKind::Instruction;
+                let simulator = Simulator::new(function)
+                    .map_err(|diagnostics| RunError { kind, diagnostics })?;
+                departures.extend_from_slice(simulator.departures());
+                Box::new(simulator)
+            }
+        };
+        Ok(Self {
+            globals,
+            interface: kernel.interface(),
+            engine,
+            departures,
+        })
+    }
+
+    /// A warning for each harmless departure of machine code from the manual.
+    pub fn departures(&self) -> &[Diagnostic] {
+        &self.departures
+    }
+
+    fn bind<'b>(&'b self, launch: &'b Launch) -> Result<Device<'b>, RunError> {
+        Device::bind(launch, self.interface, self.globals, self.engine.width())
+            .map_err(|error| RunError::new(FaultKind::Launch, error))
+    }
+
+    pub fn run(
+        &self,
+        launch: &Launch,
+        options: &Options,
+        trace: TraceSink,
+    ) -> Result<Outcome, RunError> {
+        let device = self.bind(launch)?;
+        let Finished { mut memory, stats } = dispatch(&*self.engine, &device, options, trace)
+            .map_err(|fault| RunError::new(fault.kind(), fault.into_diagnostic(&*self.engine)))?;
+        let log = memory.surfaces[SurfaceId::PRINTF].bytes();
+        let printed = printf::records(log, &self.interface.printf_formats).ok_or_else(|| {
+            let message = "an atomic add names a `bti` that no argument has, and is no `PRINTF`";
+            RunError::new(
+                FaultKind::Instruction,
+                Diagnostic::error(self.interface.span, message),
+            )
+        })?;
+        let buffers = (0..self.interface.args.len() as u32).filter_map(|index| {
+            let (arg, id) = (
+                launch.output(index).or(launch.input(index))?,
+                device.argument_surface(index)?,
+            );
+            Some(Buffer::new(
+                &device,
+                arg,
+                id,
+                std::mem::take(&mut memory.surfaces[id]),
+            ))
+        });
+        Ok(Outcome {
+            buffers: buffers.collect(),
+            printed,
+            stats,
+            overrun: memory
+                .first_overrun
+                .map(|overrun| self.overrun_warning(&device, overrun)),
+        })
+    }
+
+    fn overrun_warning(&self, device: &Device, overrun: Overrun) -> Diagnostic {
+        let (who, surface) = (
+            describe_event(device, overrun.event),
+            device.describe_surface(overrun.surface),
+        );
+        let message = format!(
+            "{who} outside {surface}, at byte {}",
+            overrun.offset.cast_signed()
+        );
+        let fault = Fault::new(FaultKind::Instruction, overrun.event.by.site, message)
+            .with_note("such a read gives 0, and such a write is dropped");
+        Diagnostic {
+            severity: Severity::Warning,
+            ..fault.into_diagnostic(&*self.engine)
+        }
+    }
+
+    /// Runs `launch` again, to point at the instruction and the work-item behind `difference`.
+    pub fn explain(
+        &self,
+        launch: &Launch,
+        options: &Options,
+        difference: &Difference,
+    ) -> Diagnostic {
+        let Difference { name, index, .. } = difference;
+        let written = self.bind(launch).ok().and_then(|device| {
+            let event = last_write(&*self.engine, &device, options, difference.place)?;
+            Some((event.by.site, describe_event(&device, event)))
+        });
+        let Some((site, who)) = written else {
+            return Diagnostic::error(
+                self.interface.span,
+                format!("no work-item writes index {index} of `{name}`"),
+            );
+        };
+        let fault = match difference.actual.origin {
+            Some(origin) => {
+                let message =
+                    format!("{who} an undefined value (poison) to index {index} of `{name}`");
+                Fault::new(FaultKind::Poison, site, message).with_origin(origin)
+            }
+            None => {
+                let message = format!("{who} the wrong value to index {index} of `{name}`");
+                Fault::new(FaultKind::Instruction, site, message)
+            }
+        };
+        fault.into_diagnostic(&*self.engine)
+    }
+}
