@@ -1,7 +1,9 @@
 //! A kernel in machine IR, and the values that its threads start with.
 
 use crate::entity::EntityVec;
-use crate::ir::{Bti, ImageFact, Interface, Label, Names, SimdWidth, Special};
+use crate::ir::{
+    Argument, ArgumentKind, Bti, ImageFact, Interface, Label, Names, SimdWidth, Special,
+};
 use crate::isa::{Inst, Target, VReg};
 
 /// What a virtual register needs from the allocator.
@@ -21,6 +23,30 @@ pub enum PayloadField {
     /// The whole of the argument with this number.
     Argument(u32),
     ImageInfo(Bti, ImageFact),
+}
+
+impl PayloadField {
+    /// The bytes that the runtime writes.
+    pub fn bytes(self, interface: &Interface, width: SimdWidth) -> u32 {
+        use Special::*;
+        let lanes = u32::from(width.lanes());
+        match self {
+            PayloadField::Special(
+                special @ (LocalId0 | LocalId1 | LocalId2 | BlockIp | DwBlockIp
+                | ProfilingTimestamps0 | ProfilingTimestamps1 | ProfilingTimestamps2
+                | ProfilingTimestamps3 | ProfilingTimestamps4),
+            ) => special.family().bytes() * lanes,
+            PayloadField::Special(special) => special.family().bytes(),
+            PayloadField::ImageInfo(..) => 4,
+            PayloadField::Argument(index) => match interface.args[index as usize] {
+                Argument {
+                    kind: ArgumentKind::Structure { bytes },
+                    ..
+                } => bytes,
+                Argument { size, .. } => size.unwrap_or(8),
+            },
+        }
+    }
 }
 
 /// Where a payload field is on entry.
