@@ -7,6 +7,33 @@ use crate::pass::{OptLevel, Options};
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Compiling")]
 pub(crate) struct CompileArgs {
+    #[command(flatten)]
+    pub pipeline: PipelineArgs,
+
+    /// Compile for ivb (the default), hsw, bdw, skl or kbl
+    #[arg(long, value_parser = parse_target)]
+    pub target: Option<Target>,
+
+    /// Force a width. The default is the kernel's `.simd_width`, or else the best that fits
+    #[arg(long, value_name = "8|16", value_parser = parse_width)]
+    pub simd: Option<SimdWidth>,
+}
+
+impl CompileArgs {
+    /// As [`PipelineArgs::options`], for the target and width given.
+    pub fn options(&self, to_code: bool) -> Options {
+        Options {
+            target: self.target,
+            width: self.simd,
+            ..self.pipeline.options(to_code)
+        }
+    }
+}
+
+// The options that do not name a machine.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Compiling")]
+pub(crate) struct PipelineArgs {
     /// Run these passes, in order: `a,b<option;option=value>`. `O0` and `O2` name those pipelines
     #[arg(long = "pass", visible_alias = "passes", value_name = "PASSES")]
     pub passes: Vec<String>,
@@ -27,14 +54,6 @@ pub(crate) struct CompileArgs {
     #[arg(long, value_name = "PASS")]
     pub stop_after: Option<String>,
 
-    /// Compile for ivb (the default), hsw, bdw, skl or kbl
-    #[arg(long, value_parser = parse_target)]
-    pub target: Option<Target>,
-
-    /// Force a width. The default is the kernel's `.simd_width`, or else the best that fits
-    #[arg(long, value_name = "8|16", value_parser = parse_width)]
-    pub simd: Option<SimdWidth>,
-
     /// Let float results lose precision
     #[arg(long)]
     pub relaxed_math: bool,
@@ -52,7 +71,7 @@ pub(crate) struct CompileArgs {
     pub bisect_limit: Option<u64>,
 }
 
-impl CompileArgs {
+impl PipelineArgs {
     /// Whether the user asked for any pass.
     pub fn names_passes(&self) -> bool {
         self.o0 || self.o2 || !self.passes.is_empty()
@@ -71,8 +90,8 @@ impl CompileArgs {
             level,
             pass_options: self.pass_option.clone(),
             stop_after: self.stop_after.clone(),
-            target: self.target,
-            width: self.simd,
+            target: None,
+            width: None,
             relaxed_math: self.relaxed_math,
             verify_each: self.verify_each || !self.passes.is_empty(),
             remarks: self.remarks,
@@ -81,7 +100,7 @@ impl CompileArgs {
     }
 }
 
-fn parse_target(text: &str) -> Result<Target, String> {
+pub(crate) fn parse_target(text: &str) -> Result<Target, String> {
     Ok(match text {
         "ivb" => Target::Ivb,
         "hsw" => Target::Hsw,

@@ -2,7 +2,10 @@
 
 mod args;
 mod compile;
+mod input;
 mod output;
+mod run;
 
 pub(crate) use args::parse_args;
 pub(crate) use output::{wants_color, write_atomically};
+pub use run::run;

@@ -26,6 +26,9 @@ lalrpop_util::lalrpop_mod!(
 use crate::diagnostic::Diagnostic;
 use crate::module::Module;
 
+/// The most bytes that a tool reads from one file.
+pub const MAX_FILE_BYTES: usize = limits::FILE_BYTES.0;
+
 /// Reads and verifies a file of Gen IR or machine IR.
 pub fn parse(text: &str) -> Result<Module, Vec<Diagnostic>> {
     reader::Reader::new(text).read()

@@ -56,14 +56,12 @@ fn hex_float(text: &str) -> Option<f64> {
     Some(mantissa as f64 * 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2))
 }
 
-/// Reads the bits of a scalar. An integer may be written with either sign's range.
+/// Reads the bits of a scalar. An integer wraps to its type, on which piglit's own tests rely.
 pub(super) fn scalar(ty: Type, text: &str) -> Option<u64> {
     if ty.is_float() {
         return Some(eval::float_bits(ty, float(text)?));
     }
-    let all = i128::from(eval::mask(ty));
-    let value = integer(text).filter(|value| (-(all + 1) / 2..=all).contains(value))?;
-    Some(value as u64 & eval::mask(ty))
+    Some(integer(text)? as u64 & eval::mask(ty))
 }
 
 /// Prints a scalar's bits as the shortest text that reads back the same, but for a NaN's payload.

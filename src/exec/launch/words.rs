@@ -73,7 +73,9 @@ pub(super) fn statements(mut text: Word) -> impl Iterator<Item = Statement> {
     std::iter::from_fn(move || {
         let mut lines = Vec::new();
         while !text.text.is_empty() {
-            let end = text.text.find('\n').map_or(text.text.len(), |at| at + 1);
+            let end = text.text.find(['\n', '\r']).map_or(text.text.len(), |at| {
+                at + 1 + usize::from(text.text[at..].starts_with("\r\n"))
+            });
             let line;
             (line, text) = text.split_at(end);
             let line = line.split_once("#").map_or(line, |(code, _)| code).trim();

@@ -1,0 +1,68 @@
+//! Reads a tool's input: text or a program binary, from a file or standard input.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::module::Module;
+use crate::program::Program;
+use crate::syntax;
+
+/// The contents of one file.
+pub(crate) struct Input {
+    name: String,
+    contents: Contents,
+}
+
+enum Contents {
+    Text(String),
+    Binary(Vec<u8>),
+}
+
+impl Input {
+    /// Reads `path`, or standard input for `-`. An error names the file.
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let is_stdin = path == Path::new("-");
+        let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
+        let bytes = match is_stdin {
+            true => read_limited(io::stdin()),
+            false => File::open(path).and_then(read_limited),
+        };
+        let bytes = bytes.map_err(|error| format!("cannot read {name}: {error}"))?;
+        let contents = match Program::is_binary(&bytes) {
+            true => Contents::Binary(bytes),
+            false => Contents::Text(
+                String::from_utf8(bytes)
+                    .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
+            ),
+        };
+        Ok(Self { name, contents })
+    }
+
+    pub fn source(&self) -> Source<'_> {
+        let text = match &self.contents {
+            Contents::Text(text) => text,
+            Contents::Binary(_) => "",
+        };
+        Source { name: &self.name, text }
+    }
+
+    /// Parses and verifies text, or disassembles a binary.
+    pub fn module(&self) -> Result<Module, Vec<Diagnostic>> {
+        match &self.contents {
+            Contents::Text(text) => syntax::parse(text),
+            Contents::Binary(_) => Err(vec![Diagnostic::error(Span::NONE, "reading a program binary is not supported yet")]),
+        }
+    }
+}
+
+fn read_limited(reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(syntax::MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > syntax::MAX_FILE_BYTES {
+        let limit = syntax::MAX_FILE_BYTES >> 20;
+        return Err(io::Error::other(format!("it is past the limit for a file, which is {limit} MiB")));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,139 @@
+//! The options of `gbe-run`.
+
+use std::path::PathBuf;
+
+use crate::cli::compile::{PipelineArgs, parse_target, parse_width};
+use crate::exec::{Options, TraceFilter};
+use crate::ir::SimdWidth;
+use crate::isa::Target;
+
+const EXAMPLES: &str = "\
+Examples:
+  gbe-run kernel.gir                          Interpret it on the launches written in the file
+  gbe-run kernel.gir -tests=t.program_test    Take the launches from another file
+  gbe-run kernel.gir -O2 -target=skl -stats   Compile it, simulate the code, and count its work
+  gbe-run kernel.gir -target=all -simd=all    Do so for every target and width
+  gbe-run kernel.gir -pass=fix-bools          Run what a pass makes of it
+  gbe-run program.bin -tests=t.program_test   Simulate a program binary
+  gbe-run kernel.gir -trace-item=5            Show what work-item 5 does
+
+A launch, in piglit's format:
+  [test]
+  global_size: 4
+  arg_in: 0 buffer int[4] 1 2 3 4
+  arg_out: 0 buffer int[4] 2 4 6 8
+
+A launch with no `arg_out` prints the buffers that the kernel wrote, ready to paste back.";
+
+/// Runs a kernel, at any stage, and checks its outputs.
+///
+/// Gen IR is interpreted. Machine IR and program binaries are simulated.
+#[derive(Debug, clap::Parser)]
+#[command(name = "gbe-run", version, after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Text at any stage, or a program binary. `-` is standard input
+    #[arg(default_value = "-")]
+    pub file: PathBuf,
+
+    /// Take the launches from this file, and not from the kernel's own
+    #[arg(long, value_name = "FILE")]
+    pub tests: Option<PathBuf>,
+
+    /// Run only the tests whose names contain this text
+    #[arg(long, value_name = "TEXT")]
+    pub filter: Option<String>,
+
+    /// Print the buffers that the kernel wrote, even if the launch expects values
+    #[arg(long)]
+    pub print_buffers: bool,
+
+    /// Fail if two work-items reach the same byte in no set order
+    #[arg(long)]
+    check_races: bool,
+
+    /// List harmless departures from the hardware's manual, and accesses outside a buffer
+    #[arg(long)]
+    pub pedantic: bool,
+
+    /// Print the executed instructions and estimated cycles, summed over the tests
+    #[arg(long)]
+    pub stats: bool,
+
+    /// Print each instruction with its mask and the values that it writes
+    #[arg(long)]
+    trace: bool,
+
+    /// Trace only the work-item with this global id
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_item)]
+    trace_item: Option<[u32; 3]>,
+
+    /// Trace only this thread, counting through the work-groups in order
+    #[arg(long, value_name = "N", conflicts_with = "trace_item")]
+    trace_thread: Option<u64>,
+
+    /// Fail once a work-group's threads have executed this many instructions
+    #[arg(long, value_name = "N", default_value_t = Options::DEFAULT_MAX_STEPS)]
+    max_steps: u64,
+
+    /// Use at most this many cores
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+
+    #[command(flatten)]
+    pub pipeline: PipelineArgs,
+
+    /// Compile and simulate for these of ivb, hsw, bdw, skl and kbl; `all` is the first four
+    #[arg(long, value_name = "TARGETS", value_parser = parse_targets)]
+    pub target: Option<Choices<Target>>,
+
+    /// Run at this width; `all` is each width that the kernel allows
+    #[arg(long, value_name = "8|16|all", value_parser = parse_widths)]
+    pub simd: Option<Choices<SimdWidth>>,
+}
+
+/// One value or several, for each of which the tests run.
+#[derive(Clone, Debug)]
+pub(super) struct Choices<T>(pub Vec<T>);
+
+impl Args {
+    pub fn options(&self, width: Option<SimdWidth>) -> Options {
+        let filter = (self.trace_item.map(TraceFilter::Item))
+            .or(self.trace_thread.map(TraceFilter::Thread))
+            .or(self.trace.then_some(TraceFilter::All));
+        Options {
+            width: width.unwrap_or(Options::default().width),
+            max_steps: self.max_steps,
+            check_races: self.check_races,
+            stats: self.stats,
+            trace: filter,
+            jobs: self.jobs.map(usize::from),
+        }
+    }
+}
+
+fn parse_targets(text: &str) -> Result<Choices<Target>, String> {
+    let text = if text == "all" {
+        "ivb,hsw,bdw,skl"
+    } else {
+        text
+    };
+    text.split(',')
+        .map(parse_target)
+        .collect::<Result<_, _>>()
+        .map(Choices)
+}
+
+fn parse_widths(text: &str) -> Result<Choices<SimdWidth>, &'static str> {
+    let text = if text == "all" { "8,16" } else { text };
+    let widths = text.split(',').map(parse_width).collect::<Result<_, _>>();
+    widths.map(Choices).or(Err("expected 8, 16 or all"))
+}
+
+fn parse_item(text: &str) -> Result<[u32; 3], &'static str> {
+    const EXPECTED: &str = "expected one to three numbers, such as `5` or `5,2`";
+    let mut id = [0; 3];
+    for (axis, number) in text.split(',').enumerate() {
+        *id.get_mut(axis).ok_or(EXPECTED)? = number.trim().parse().or(Err(EXPECTED))?;
+    }
+    Ok(id)
+}

@@ -1,0 +1,180 @@
+//! `gbe-run`: runs launches on a kernel, for each target and width asked for.
+
+mod args;
+mod report;
+
+use std::process::ExitCode;
+
+use super::input::Input;
+use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::exec::launch::{self, Launch};
+use crate::exec::{Executable, find_kernel};
+use crate::ir::SimdWidth;
+use crate::isa::Target;
+use crate::module::{Kernel, Module};
+use crate::pass::{self, Pipeline, PipelineError, Run};
+use args::{Args, Choices};
+use report::Reporter;
+
+pub fn run() -> ExitCode {
+    let args: Args = super::parse_args();
+    match run_all(&args) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Stop::Failed) => ExitCode::FAILURE,
+        Err(Stop::Usage(error)) => {
+            eprintln!("error: {error}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+enum Stop {
+    /// The reason has been printed.
+    Failed,
+    Usage(PipelineError),
+}
+
+fn reported(source: Source) -> impl Fn(Vec<Diagnostic>) -> Stop {
+    move |errors| {
+        source.report(&errors);
+        Stop::Failed
+    }
+}
+
+fn read(path: &std::path::Path) -> Result<Input, Stop> {
+    Input::read(path).map_err(|error| {
+        eprintln!("error: {error}");
+        Stop::Failed
+    })
+}
+
+fn run_all(args: &Args) -> Result<(), Stop> {
+    let named = Pipeline::new(args.pipeline.options(false)).map_err(Stop::Usage)?;
+    let input = read(&args.file)?;
+    let module = input.module().map_err(reported(input.source()))?;
+    let tests = args.tests.as_deref().map(read).transpose()?;
+    let launch_source = tests.as_ref().unwrap_or(&input).source();
+    let launches = match tests {
+        Some(_) => launch::parse(launch_source.text, 0),
+        None => module.embedded_launches(),
+    };
+    let launches = launches
+        .and_then(|all| chosen(all, args))
+        .map_err(reported(launch_source))?;
+
+    // A target asks for code, unless the passes named make machine IR themselves.
+    let selects = named
+        .passes()
+        .any(|pass| matches!(pass.run, Run::Select(_)));
+    let has_gen_ir = module
+        .kernels
+        .iter()
+        .any(|kernel| matches!(kernel, Kernel::Gen(_)));
+    let to_code = args.target.is_some() && has_gen_ir && !selects;
+
+    let mut reporter = Reporter::new(args, input.source(), launch_source);
+    for target in each(&args.target) {
+        for width in each(&args.simd) {
+            let mut options = args.pipeline.options(to_code);
+            (options.target, options.width) = (target, width);
+            run_configuration(args, options, &module, &launches, &mut reporter)?;
+        }
+    }
+    reporter.finish().then_some(()).ok_or(Stop::Failed)
+}
+
+/// The launches that the user asked for, of which there must be some.
+fn chosen(mut launches: Vec<Launch>, args: &Args) -> Result<Vec<Launch>, Vec<Diagnostic>> {
+    if launches.is_empty() {
+        let advice = "add a `[test]` section, or name a file that has some with `-tests=`; `-help` shows one";
+        return Err(vec![
+            Diagnostic::error(Span::NONE, "there is no launch to run").with_note(advice),
+        ]);
+    }
+    let filter = args.filter.as_deref().unwrap_or_default();
+    launches.retain(|launch| launch.name.contains(filter));
+    match launches.is_empty() {
+        true => Err(vec![Diagnostic::error(
+            Span::NONE,
+            format!("no test's name contains `{filter}`"),
+        )]),
+        false => Ok(launches),
+    }
+}
+
+/// Each choice, or once `None` if there are none.
+fn each<T: Copy>(choices: &Option<Choices<T>>) -> Vec<Option<T>> {
+    choices.as_ref().map_or(vec![None], |choices| {
+        choices.0.iter().copied().map(Some).collect()
+    })
+}
+
+/// `choice`, if it is one of several.
+fn among_several<T>(choices: &Option<Choices<T>>, choice: Option<T>) -> Option<T> {
+    choice.filter(|_| choices.as_ref().is_some_and(|choices| choices.0.len() > 1))
+}
+
+/// Whether the kernel's text leaves it free to run with this target and width.
+fn allows(kernel: &Kernel, target: Option<Target>, width: Option<SimdWidth>) -> bool {
+    let (own_target, own_width) = match kernel {
+        Kernel::Gen(function) => (None, function.simd_width),
+        Kernel::Machine(function) => (Some(function.target), Some(function.width)),
+    };
+    own_target
+        .zip(target)
+        .is_none_or(|(own, asked)| own == asked)
+        && own_width.zip(width).is_none_or(|(own, asked)| own == asked)
+}
+
+/// Compiles the kernels that `launches` name, and runs them.
+fn run_configuration(
+    args: &Args,
+    options: pass::Options,
+    module: &Module,
+    launches: &[Launch],
+    reporter: &mut Reporter,
+) -> Result<(), Stop> {
+    let target = among_several(&args.target, options.target);
+    let width = among_several(&args.simd, options.width);
+    reporter.start_configuration(target, width);
+    let run_options = args.options(options.width);
+    let pipeline = Pipeline::new(options).map_err(Stop::Usage)?;
+
+    let same_kernel = |a: &Launch, b: &Launch| a.kernel == b.kernel;
+    for launches in launches.chunk_by(same_kernel) {
+        let kernel = match find_kernel(module, &launches[0]) {
+            Ok(index) => &module.kernels[index],
+            Err(error) => {
+                reporter.fail_all(launches, &error);
+                continue;
+            }
+        };
+        if !allows(kernel, target, width) {
+            continue;
+        }
+        let mut compiled = Module {
+            globals: module.globals.clone(),
+            kernels: vec![kernel.clone()],
+            ..Module::default()
+        };
+        match pipeline.run(&mut compiled) {
+            Ok(report) => reporter.tell(&report.diagnostics),
+            Err(errors) => {
+                reporter.fail_to_compile(launches, &errors);
+                continue;
+            }
+        }
+        let executable = find_kernel(&compiled, &launches[0]).and_then(|index| {
+            Executable::new(
+                &compiled.globals,
+                &compiled.kernels[index],
+                run_options.width,
+            )
+        });
+        match executable {
+            Ok(executable) => reporter.run(&executable, launches, &run_options),
+            Err(error) => reporter.fail_all(launches, &error),
+        }
+    }
+    Ok(())
+}
