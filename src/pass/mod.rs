@@ -3,6 +3,7 @@
 //! `table` lists the passes and the standard pipelines, `pipeline` turns the user's options into
 //! steps, and `manager` runs them. A pass sees the rest of the compiler through its [`Context`].
 
+pub(crate) mod check_allocation;
 mod context;
 pub(crate) mod expand_ops;
 mod manager;

@@ -160,7 +160,7 @@ impl Thread {
                 }
                 let predicate = control.predicate(&self.registers.store);
                 let taken = Trap::require_predicate(predicate, deciding, "a branch")?;
-                return Ok(Next::Goto(self.channels.branch(id, branch, taken)));
+                return Ok(Next::Goto(self.channels.branch(branch, taken)));
             }
             Action::Wait if std::mem::take(&mut self.has_signalled) => {
                 return Ok(Next::Pause(Pause::AtBarrier(id)));
@@ -198,7 +198,7 @@ impl Thread {
             );
         }
         if context.options.stats {
-            let jumped = matches!(next, Ok(Next::Goto(to)) if to != self.next);
+            let jumped = matches!((&step.action, &next), (Action::Branch(branch), Ok(Next::Goto(to))) if *to != branch.after);
             context.stats.cycles +=
                 self.clock
                     .issue(step, self.last_message.as_ref(), jumped, simulator.target());

@@ -1,0 +1,256 @@
+//! The needs at one point of the code, and how each effect changes them on the way back.
+
+use super::effects::{Effect, Piece, Writers};
+use super::parts::{Address, Part, Parts, Units, bits_of, bytes_of, shifted};
+use crate::entity::EntityVec;
+
+/// Who has a need.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Holder {
+    /// A lane that is running.
+    Running,
+    /// A lane that is switched off until the instruction with this index.
+    Waiting(u32),
+    /// An instruction that reads what was written for all lanes, whether or not they run.
+    Thread,
+}
+
+#[derive(Clone, Copy)]
+pub struct Need {
+    pub part: Part,
+    /// Where the part's first byte must be.
+    pub place: Address,
+    pub holder: Holder,
+    pub units: Units,
+    is_flag: bool,
+    /// The instruction that has the need.
+    pub reader: u32,
+    /// For a lost need, the instruction that overwrote it, and where.
+    pub lost: Option<(u32, Address)>,
+}
+
+impl Need {
+    fn key(&self) -> (Part, Address, Holder) {
+        (self.part, self.place, self.holder)
+    }
+
+    /// The units that lie in the `bytes` from `start`.
+    fn within(&self, start: Address, bytes: u32) -> Units {
+        let bytes = shifted(bytes, start.minus(self.place));
+        self.units & if self.is_flag { bits_of(bytes) } else { bytes }
+    }
+
+    /// Whether a write by `writers` changes what the holder sees.
+    fn sees(&self, writers: Writers) -> bool {
+        writers == Writers::All || self.holder == Holder::Running
+    }
+}
+
+/// The units of each part that the input ever writes. Nothing needs the others.
+pub struct Written {
+    by_running: EntityVec<Part, Units>,
+    by_all: EntityVec<Part, Units>,
+}
+
+impl Written {
+    pub fn new(effects: &[Effect], on_entry: &[Piece], parts: &Parts) -> Self {
+        let mut by_running = EntityVec::filled(parts.count(), 0);
+        let mut by_all = by_running.clone();
+        let writes = effects.iter().filter_map(|effect| match *effect {
+            Effect::Write { piece, writers, .. } => Some((piece.part, piece.units, writers)),
+            Effect::Rename {
+                to, units, writers, ..
+            } => Some((to, units, writers)),
+            _ => None,
+        });
+        let payload = on_entry
+            .iter()
+            .map(|piece| (piece.part, piece.units, Writers::All));
+        for (part, units, writers) in writes.chain(payload) {
+            let written = if writers == Writers::All {
+                &mut by_all
+            } else {
+                &mut by_running
+            };
+            written[part] |= units;
+        }
+        Self { by_running, by_all }
+    }
+
+    /// The units that `holder` can need. Where no write is masked, any running lane speaks for the
+    /// whole thread.
+    fn needed_by(&self, holder: Holder, part: Part) -> Units {
+        match holder {
+            Holder::Thread => self.by_running[part] & self.by_all[part],
+            _ => self.by_running[part] | self.by_all[part],
+        }
+    }
+}
+
+/// A need that a write of its value, to this place, does not meet.
+pub type Unmet = (Need, Address);
+
+#[derive(Clone, Default)]
+pub struct Needs(pub Vec<Need>);
+
+impl Needs {
+    /// Steps back over one effect of the instruction `at`.
+    pub fn undo(
+        &mut self,
+        effect: &Effect,
+        at: u32,
+        written: &Written,
+        parts: &Parts,
+    ) -> Result<(), Unmet> {
+        match *effect {
+            Effect::Read {
+                piece,
+                across_lanes,
+            } => {
+                for holder in [Holder::Running]
+                    .into_iter()
+                    .chain(across_lanes.then_some(Holder::Thread))
+                {
+                    self.add(Need {
+                        part: piece.part,
+                        place: piece.place,
+                        holder,
+                        units: piece.units & written.needed_by(holder, piece.part),
+                        is_flag: parts.is_flag(piece.part),
+                        reader: at,
+                        lost: None,
+                    });
+                }
+            }
+            Effect::Write {
+                piece,
+                writers,
+                certain,
+            } => {
+                self.meet(piece, writers, certain)?;
+                self.overwrite(piece, parts.is_flag(piece.part), at);
+            }
+            Effect::Undefine(part) => self.0.retain(|need| need.part != part),
+            Effect::Rename {
+                to,
+                units,
+                from,
+                shift,
+                writers,
+            } => self.split(
+                |need| {
+                    if need.part == to && need.sees(writers) {
+                        need.units & units
+                    } else {
+                        0
+                    }
+                },
+                |need| Need {
+                    part: from,
+                    place: need.place.plus(-shift),
+                    units: shifted(need.units, shift) & written.needed_by(need.holder, from),
+                    ..need
+                },
+            ),
+            Effect::Move { to, from, bytes } => self.split(
+                |need| need.within(to, bytes),
+                |need| Need {
+                    place: need.place.plus(from.minus(to)),
+                    ..need
+                },
+            ),
+        }
+        Ok(())
+    }
+
+    /// Removes the needs that a write meets. Those that expect its value elsewhere are not met.
+    pub fn meet(&mut self, piece: Piece, writers: Writers, certain: bool) -> Result<(), Unmet> {
+        for need in &mut self.0 {
+            if need.part == piece.part && need.units & piece.units != 0 && need.sees(writers) {
+                if need.place != piece.place {
+                    return Err((*need, piece.place));
+                }
+                if certain {
+                    need.units &= !piece.units;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Loses the needs for other values at the place of a write. A masked write counts against lanes
+    /// that are off too, because another value's bytes may belong to other lanes.
+    fn overwrite(&mut self, piece: Piece, is_flag: bool, at: u32) {
+        let bytes = if is_flag {
+            bytes_of(piece.units)
+        } else {
+            piece.units
+        };
+        let is_same = |need: &Need| (need.part, need.place) == (piece.part, piece.place);
+        self.split(
+            |need| {
+                if is_same(need) {
+                    0
+                } else {
+                    need.within(piece.place, bytes)
+                }
+            },
+            |need| Need {
+                place: Address::LOST,
+                lost: Some((at, need.place)),
+                ..need
+            },
+        );
+    }
+
+    /// Takes the `chosen` units out of each need, and adds them again as `changed`.
+    fn split(&mut self, chosen: impl Fn(&Need) -> Units, changed: impl Fn(Need) -> Need) {
+        let mut taken = Vec::new();
+        self.0.retain_mut(|need| {
+            let units = chosen(need);
+            if units != 0 {
+                taken.push(changed(Need { units, ..*need }));
+                need.units &= !units;
+            }
+            need.units != 0
+        });
+        for need in taken {
+            self.add(need);
+        }
+    }
+
+    fn add(&mut self, need: Need) {
+        match self.0.iter_mut().find(|known| known.key() == need.key()) {
+            Some(known) => known.units |= need.units,
+            None if need.units != 0 => self.0.push(need),
+            None => {}
+        }
+    }
+
+    /// Gives `to` each need of `from` as well.
+    pub fn share(&mut self, from: Holder, to: Holder) {
+        let shared: Vec<_> = (self.0.iter().filter(|need| need.holder == from))
+            .map(|&need| Need { holder: to, ..need })
+            .collect();
+        self.extend(shared);
+    }
+
+    /// Adds many needs, and leaves the set in its one canonical order.
+    pub fn extend(&mut self, needs: impl IntoIterator<Item = Need>) {
+        self.0.extend(needs);
+        self.0.sort_by_key(Need::key);
+        self.0.dedup_by(|later, earlier| {
+            let is_same = later.key() == earlier.key();
+            earlier.units |= if is_same { later.units } else { 0 };
+            is_same
+        });
+    }
+
+    /// Grows with the set, so that an unchanged weight means that nothing was added.
+    pub fn weight(&self) -> usize {
+        self.0
+            .iter()
+            .map(|need| need.units.count_ones() as usize)
+            .sum()
+    }
+}
