@@ -208,6 +208,15 @@ impl Inst {
         }
     }
 
+    /// A branch's JIP and UIP.
+    pub fn jumps(&self) -> impl Iterator<Item = Jump> + use<> {
+        let jumps = match self.extra {
+            Extra::Branch { jip, uip } => Some([jip, uip]),
+            _ => None,
+        };
+        jumps.into_iter().flatten()
+    }
+
     pub fn ends_thread(&self) -> bool {
         self.descriptor().is_some_and(Descriptor::ends_thread)
     }

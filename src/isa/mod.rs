@@ -1,5 +1,6 @@
 //! The Gen instruction set: targets, instructions, and their bits.
 
+mod assembly;
 mod bits;
 mod effects;
 mod inst;
@@ -7,10 +8,13 @@ mod message;
 mod opcode;
 mod operand;
 mod target;
+mod validate;
 
+pub use assembly::write_assembly;
 pub use bits::*;
 pub use inst::*;
 pub use message::*;
 pub use opcode::*;
 pub use operand::*;
 pub use target::*;
+pub use validate::*;

@@ -174,9 +174,11 @@ impl Region {
 
     /// The element of a source that `channel` reads.
     pub fn element(self, channel: u8) -> u32 {
-        let width = self.width.max(1);
-        u32::from(channel / width) * u32::from(self.vertical)
-            + u32::from(channel % width) * u32::from(self.horizontal)
+        // Widths are powers of two.
+        let shift = self.width.trailing_zeros();
+        let channel = u32::from(channel);
+        (channel >> shift) * u32::from(self.vertical)
+            + (channel & ((1 << shift) - 1)) * u32::from(self.horizontal)
     }
 
     /// The region of a destination.

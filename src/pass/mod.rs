@@ -5,6 +5,7 @@
 
 pub(crate) mod check_allocation;
 mod context;
+mod encode;
 pub(crate) mod expand_ops;
 mod manager;
 mod options;

@@ -13,6 +13,7 @@ pub static PASSES: &[Pass] = &[
     Pass::new("expand-ops", Run::Gen(super::expand_ops::run), "Rewrites 64-bit, half, work-group and other long operations as simple Gen IR"),
 
     // Machine IR.
+    Pass::new("encode", Run::Encode(super::encode::run), "Resolves branches, validates, and turns each instruction into bytes").with_options(super::encode::OPTIONS),
 
     // Edits, for reducing a kernel by hand.
 ];
@@ -21,12 +22,14 @@ pub static PASSES: &[Pass] = &[
 #[rustfmt::skip]
 pub(super) const O0: &[&str] = &[
     "expand-ops",
+    "encode",
 ];
 
 /// `-O2`.
 #[rustfmt::skip]
 pub(super) const O2: &[&str] = &[
     "expand-ops",
+    "encode",
 ];
 
 /// One row of [`PASSES`].

@@ -3,10 +3,14 @@
 //! The format is defined by `serializeToBin` in Beignet's `backend/program.cpp`, and its
 //! enumerations by `backend/program.h`.
 
+mod assemble;
+mod disassemble;
 mod patch;
 mod read;
 mod write;
 
+pub use assemble::{assemble, assembly, raw_code};
+pub use disassemble::disassemble;
 pub use patch::Patch;
 pub use read::ReadError;
 
@@ -108,6 +112,14 @@ const FORMAT_VERSION: u8 = 1;
 const SIGNATURE: &[u8] = b"GENC";
 /// The `opencl_version` from which pointers are 64 bits.
 const OPENCL_2: u32 = 200;
+const OPENCL_1_2: u32 = 120;
+/// The access qualifier of an argument that is not an image.
+const NO_ACCESS: &str = "none";
+
+/// The register that Beignet gives an argument, when each before it takes one.
+fn default_image_key(arg: u32) -> u32 {
+    crate::ir::Special::ALL.len() as u32 + arg
+}
 
 /// The last three bytes of the header. Beignet does spell Kaby Lake so.
 fn device_tag(target: Target) -> &'static [u8] {

@@ -8,11 +8,13 @@
 mod compact;
 mod decode;
 mod encode;
+mod kernel;
 mod layout;
 
 use thiserror::Error;
 
 use super::{Inst, Spelling, Target};
+pub use kernel::*;
 use layout::{COMPACTED, Word};
 
 /// The size of an instruction that is not compacted.

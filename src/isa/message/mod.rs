@@ -260,6 +260,22 @@ impl Message {
         }
     }
 
+    /// The memory that a data port message with addresses reads or writes.
+    pub fn surface(self) -> Option<Surface> {
+        use Message::*;
+        match self {
+            UntypedRead { surface, .. }
+            | UntypedWrite { surface, .. }
+            | Atomic { surface, .. }
+            | ByteRead { surface, .. }
+            | ByteWrite { surface, .. }
+            | BlockRead { surface, .. }
+            | BlockWrite { surface, .. } => Some(surface),
+            DwordGather { bti, .. } => Some(Surface::Bound(bti)),
+            _ => None,
+        }
+    }
+
     /// Whether the message does nothing but return data, so that it can go if that is not needed.
     pub fn only_reads(self) -> bool {
         use Message::*;

@@ -1,0 +1,104 @@
+//! The rules of channel selection, branches and `wait`.
+
+use super::messages::BARRIER;
+use super::*;
+use crate::isa::{Opcode, Spelling};
+
+/// Manual p. 108.
+const CHANNELS: Rule = rule(13, "channels");
+/// Manual p. 109.
+const NIBBLE: Rule = rule(16, "nibble");
+/// Manual p. 181.
+const BRANCH_OPERAND: Rule = rule(65, "branch-operand");
+/// Manual pp. 183-184.
+const JMPI: Rule = rule(67, "jmpi");
+/// Manual pp. 72, 172-181.
+const STRUCTURE: Rule = rule(69, "structured-branch");
+
+#[inline]
+pub(super) fn channels(check: &mut Check) {
+    let Inst {
+        exec_size,
+        first_channel,
+        ..
+    } = *check.inst;
+    let is_size = exec_size.is_power_of_two() && exec_size <= 16;
+    check.require(
+        is_size,
+        &CHANNELS,
+        "the execution size must be 1, 2, 4, 8 or 16",
+    );
+    if first_channel != 0 {
+        let fits = first_channel < 16 && first_channel.is_multiple_of(exec_size.max(4));
+        check.require(
+            fits,
+            &CHANNELS,
+            "the channels must be an aligned group within the first 16",
+        );
+        let message = "before Gen8 the channels start at 0 or 8";
+        check.require(
+            first_channel.is_multiple_of(8) || check.caps.gen8_encoding,
+            &NIBBLE,
+            message,
+        );
+    }
+}
+
+pub(super) fn check(check: &mut Check) {
+    let inst = check.inst;
+    let is_filled = inst.spelling.has(Spelling::BEIGNET_FILL);
+    match inst.opcode {
+        Opcode::Nop => {}
+        Opcode::Wait => {
+            let is_plain =
+                inst.exec_size == 1 && inst.predicate.is_none() && inst.srcs[0].base == Base::N0;
+            check.require(
+                is_plain,
+                &BARRIER,
+                "`wait` reads n0, with one channel and no predicate",
+            );
+            check.expect(
+                !is_filled,
+                &BARRIER,
+                "the destination of `wait` should be n0",
+            );
+        }
+        Opcode::Jmpi => {
+            check.require(
+                inst.exec_size == 1 && inst.no_mask,
+                &JMPI,
+                "`jmpi` has one channel and NoMask",
+            );
+            check.require(
+                inst.first_channel == 0,
+                &JMPI,
+                "`jmpi` takes no quarter control",
+            );
+        }
+        opcode => {
+            let takes_predicate = !matches!(opcode, Opcode::Else | Opcode::Endif);
+            check.require(
+                takes_predicate || inst.predicate.is_none(),
+                &STRUCTURE,
+                "`else` and `endif` take no predicate",
+            );
+            check.require(
+                inst.condition.is_none(),
+                &STRUCTURE,
+                "a branch takes no condition",
+            );
+            let message = "before Gen8, a branch's offsets should have the type W";
+            check.expect(
+                !is_filled || check.caps.gen8_encoding,
+                &BRANCH_OPERAND,
+                message,
+            );
+        }
+    }
+}
+
+/// The parts of one construct share an execution size.
+pub(super) fn same_width(check: &mut Check, opener: u8) {
+    let message = "`if`, `else` and `endif` must have the same execution size";
+    check.require(check.inst.exec_size == opener, &STRUCTURE, message);
+}
