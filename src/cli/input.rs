@@ -24,7 +24,11 @@ impl Input {
     /// Reads `path`, or standard input for `-`. An error names the file.
     pub fn read(path: &Path) -> Result<Self, String> {
         let is_stdin = path == Path::new("-");
-        let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
+        let name = if is_stdin {
+            "<stdin>".into()
+        } else {
+            path.display().to_string()
+        };
         let bytes = match is_stdin {
             true => read_limited(io::stdin()),
             false => File::open(path).and_then(read_limited),
@@ -45,24 +49,34 @@ impl Input {
             Contents::Text(text) => text,
             Contents::Binary(_) => "",
         };
-        Source { name: &self.name, text }
+        Source {
+            name: &self.name,
+            text,
+        }
     }
 
     /// Parses and verifies text, or disassembles a binary.
     pub fn module(&self) -> Result<Module, Vec<Diagnostic>> {
         match &self.contents {
             Contents::Text(text) => syntax::parse(text),
-            Contents::Binary(_) => Err(vec![Diagnostic::error(Span::NONE, "reading a program binary is not supported yet")]),
+            Contents::Binary(_) => Err(vec![Diagnostic::error(
+                Span::NONE,
+                "reading a program binary is not supported yet",
+            )]),
         }
     }
 }
 
 fn read_limited(reader: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    reader.take(syntax::MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    reader
+        .take(syntax::MAX_FILE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
     if bytes.len() > syntax::MAX_FILE_BYTES {
         let limit = syntax::MAX_FILE_BYTES >> 20;
-        return Err(io::Error::other(format!("it is past the limit for a file, which is {limit} MiB")));
+        return Err(io::Error::other(format!(
+            "it is past the limit for a file, which is {limit} MiB"
+        )));
     }
     Ok(bytes)
 }

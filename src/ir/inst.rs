@@ -175,6 +175,23 @@ pub enum Op {
     Ret,
 }
 
+impl Op {
+    /// A label or a branch: whatever ends one block or starts another.
+    #[inline]
+    pub fn is_control(self) -> bool {
+        matches!(
+            self,
+            Op::Label(_)
+                | Op::Bra(_)
+                | Op::If { .. }
+                | Op::Else { .. }
+                | Op::EndIf(_)
+                | Op::While(_)
+                | Op::Ret
+        )
+    }
+}
+
 /// Where and how a memory instruction reaches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {

@@ -4,9 +4,12 @@
 //! steps, and `manager` runs them. A pass sees the rest of the compiler through its [`Context`].
 
 pub(crate) mod check_allocation;
+mod alloc_image_info;
 mod context;
 mod encode;
 pub(crate) mod expand_ops;
+mod fix_bools;
+mod liveness;
 mod manager;
 mod options;
 mod pipeline;

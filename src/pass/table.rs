@@ -11,6 +11,9 @@ use crate::{ir, machine};
 pub static PASSES: &[Pass] = &[
     // Gen IR.
     Pass::new("expand-ops", Run::Gen(super::expand_ops::run), "Rewrites 64-bit, half, work-group and other long operations as simple Gen IR"),
+    Pass::new("fix-bools", Run::Gen(super::fix_bools::run), "Keeps bools in flags within a block, and in stored forms beyond it"),
+    Pass::new("alloc-image-info", Run::Gen(super::alloc_image_info::run), "Gives each fact about an image one input register"),
+    Pass::new("liveness", Run::Gen(super::liveness::run), "Prints live sets and intervals, allowing for lanes that wait"),
 
     // Machine IR.
     Pass::new("encode", Run::Encode(super::encode::run), "Resolves branches, validates, and turns each instruction into bytes").with_options(super::encode::OPTIONS),
@@ -23,6 +26,7 @@ pub static PASSES: &[Pass] = &[
 pub(super) const O0: &[&str] = &[
     "expand-ops",
     "encode",
+    "fix-bools", "alloc-image-info",
 ];
 
 /// `-O2`.
@@ -30,6 +34,7 @@ pub(super) const O0: &[&str] = &[
 pub(super) const O2: &[&str] = &[
     "expand-ops",
     "encode",
+    "fix-bools", "alloc-image-info",
 ];
 
 /// One row of [`PASSES`].
