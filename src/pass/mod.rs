@@ -3,8 +3,8 @@
 //! `table` lists the passes and the standard pipelines, `pipeline` turns the user's options into
 //! steps, and `manager` runs them. A pass sees the rest of the compiler through its [`Context`].
 
-pub(crate) mod check_allocation;
 mod alloc_image_info;
+pub(crate) mod check_allocation;
 mod context;
 mod encode;
 pub(crate) mod expand_ops;

@@ -25,16 +25,18 @@ pub static PASSES: &[Pass] = &[
 #[rustfmt::skip]
 pub(super) const O0: &[&str] = &[
     "expand-ops",
+    "fix-bools",
+    "alloc-image-info",
     "encode",
-    "fix-bools", "alloc-image-info",
 ];
 
 /// `-O2`.
 #[rustfmt::skip]
 pub(super) const O2: &[&str] = &[
     "expand-ops",
+    "fix-bools",
+    "alloc-image-info",
     "encode",
-    "fix-bools", "alloc-image-info",
 ];
 
 /// One row of [`PASSES`].
