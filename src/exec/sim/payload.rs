@@ -7,7 +7,7 @@ use crate::exec::device::Device;
 use crate::exec::grid::Group;
 use crate::ir::{ArgumentKind, Bti, PointerSize, Special};
 use crate::isa::Base;
-use crate::machine::{Function, PayloadField, PayloadPlace, Stage};
+use crate::machine::{Function, PayloadEntry, PayloadField, PayloadPlace, Stage};
 
 /// A field, and the room that there is for it in a thread's store.
 pub struct Patch {
@@ -37,7 +37,7 @@ pub fn patches(function: &Function, layout: &Layout) -> Result<Vec<Patch>, Strin
         }
     }
     let curbe = layout.extent(Base::Grf(1))?.size.min(curbe_size);
-    let patch = |entry: &crate::machine::PayloadEntry| {
+    let patch = |entry: &PayloadEntry| {
         let room = match entry.place {
             PayloadPlace::Virtual(vreg) => layout.extent(Base::Virtual(vreg))?,
             PayloadPlace::Curbe(offset) if usize::from(offset) < curbe => Extent {
@@ -143,20 +143,13 @@ fn append_field(
             );
         }
         PayloadField::Special(special) => {
-            let width = group.width.lanes().into();
-            let (lanes, size) = match special {
+            let size = special.family().bytes() as usize;
+            let lanes = match special {
                 // The local ids of lanes that hold no work-item are garbage.
-                LocalId0 | LocalId1 | LocalId2 => (group.dispatch_mask(thread).count_ones(), 4),
-                BlockIp => (width, 2),
-                DwBlockIp | ProfilingTimestamps0 | ProfilingTimestamps1 | ProfilingTimestamps2
-                | ProfilingTimestamps3 | ProfilingTimestamps4 => (width, 4),
-                StackSize => (1, 8),
-                StackBuffer | ConstantStart | ProfilingBuffer | EnqueueBuffer if is_flat => (1, 8),
+                LocalId0 | LocalId1 | LocalId2 => group.dispatch_mask(thread).count_ones(),
                 // These come from r0 or from the kernel's own code.
-                GroupId0 | GroupId1 | GroupId2 | StackPointer | BarrierId | Zero | One | RetVal => {
-                    (0, 0)
-                }
-                _ => (1, 4),
+                GroupId0 | GroupId1 | GroupId2 | StackPointer | BarrierId | Zero | One | RetVal => 0,
+                _ => field.bytes(device.interface, group.width) / size as u32,
             };
             for lane in 0..lanes {
                 bytes.extend_from_slice(
