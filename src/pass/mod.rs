@@ -13,6 +13,7 @@ mod liveness;
 mod manager;
 mod options;
 mod pipeline;
+mod select;
 mod table;
 
 pub use context::{Context, Failure, PassResult};

@@ -16,6 +16,7 @@ pub static PASSES: &[Pass] = &[
     Pass::new("liveness", Run::Gen(super::liveness::run), "Prints live sets and intervals, allowing for lanes that wait"),
 
     // Machine IR.
+    Pass::new("select", Run::Select(super::select::run), "Turn Gen IR into machine IR on virtual registers").with_options(super::select::OPTIONS),
     Pass::new("encode", Run::Encode(super::encode::run), "Resolves branches, validates, and turns each instruction into bytes").with_options(super::encode::OPTIONS),
 
     // Edits, for reducing a kernel by hand.
@@ -27,6 +28,7 @@ pub(super) const O0: &[&str] = &[
     "expand-ops",
     "fix-bools",
     "alloc-image-info",
+    "select",
     "encode",
 ];
 
@@ -36,6 +38,7 @@ pub(super) const O2: &[&str] = &[
     "expand-ops",
     "fix-bools",
     "alloc-image-info",
+    "select<fold>",
     "encode",
 ];
 

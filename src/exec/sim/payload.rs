@@ -148,7 +148,9 @@ fn append_field(
                 // The local ids of lanes that hold no work-item are garbage.
                 LocalId0 | LocalId1 | LocalId2 => group.dispatch_mask(thread).count_ones(),
                 // These come from r0 or from the kernel's own code.
-                GroupId0 | GroupId1 | GroupId2 | StackPointer | BarrierId | Zero | One | RetVal => 0,
+                GroupId0 | GroupId1 | GroupId2 | StackPointer | BarrierId | Zero | One | RetVal => {
+                    0
+                }
                 _ => field.bytes(device.interface, group.width) / size as u32,
             };
             for lane in 0..lanes {

@@ -1,0 +1,218 @@
+//! Arithmetic on floats, and on integers of up to 32 bits.
+
+use super::Selector;
+use super::operand::{InstExt, OperandExt, data_type, imm, imm_ud, int_type};
+use crate::ir::{AluOp, Inst, Reg, Type};
+use crate::isa::DataType::{self, D, F, UB, UD, UW};
+use crate::isa::{MathFunction, Opcode, Operand};
+
+impl Selector<'_> {
+    pub(super) fn integer_arithmetic(&mut self, op: AluOp, inst: &Inst) {
+        let ty = data_type(inst.ty);
+        let signed = int_type(ty.bytes(), true);
+        let unsigned = int_type(ty.bytes(), false);
+        match op {
+            AluOp::Mov => self.copy_value(inst.dsts()[0], inst.srcs()[0], inst.ty),
+            AluOp::Add => self.wrapping(Opcode::Add, inst, signed),
+            AluOp::And => self.wrapping(Opcode::And, inst, signed),
+            AluOp::Or => self.wrapping(Opcode::Or, inst, signed),
+            AluOp::Xor => self.wrapping(Opcode::Xor, inst, signed),
+            AluOp::Sub => self.subtract(inst, signed),
+            AluOp::Shl => self.shift(Opcode::Shl, inst, signed),
+            AluOp::Shr => self.shift(Opcode::Shr, inst, unsigned),
+            AluOp::Asr => self.shift(Opcode::Asr, inst, signed),
+            AluOp::Mul => self.multiply(inst),
+            AluOp::MulHi => self.multiply_high(inst),
+            AluOp::Div => self.divide(MathFunction::IntQuotient, inst),
+            AluOp::Rem => self.divide(MathFunction::IntRemainder, inst),
+            AluOp::AddSat | AluOp::SubSat => self.saturating(inst, op == AluOp::SubSat),
+            AluOp::Hadd | AluOp::Rhadd => self.average(inst, op == AluOp::Rhadd),
+            AluOp::Abs => {
+                let src = self.src(inst.srcs()[0], ty);
+                let src = self.code.in_register(src);
+                self.assign(
+                    inst.dsts()[0],
+                    Operand {
+                        abs: ty.is_signed_int(),
+                        ..src
+                    },
+                );
+            }
+            AluOp::Lzd => self.count_bits(Opcode::Lzd, inst),
+            AluOp::Fbh => self.count_bits(Opcode::Fbh, inst),
+            AluOp::Fbl => self.count_bits(Opcode::Fbl, inst),
+            AluOp::Cbit => self.count_bits(Opcode::Cbit, inst),
+            AluOp::Bfrev => self.count_bits(Opcode::Bfrev, inst),
+            AluOp::Bswap => {
+                let src = self.src(inst.srcs()[0], unsigned);
+                let src = self.code.in_register(src).retyped(UB);
+                let bytes: Vec<_> = (0..ty.bytes()).rev().map(|byte| src.plus(byte)).collect();
+                let dst = self.dst(inst.dsts()[0], UD);
+                self.pack(dst, &bytes, UB);
+            }
+            AluOp::UpsampleShort | AluOp::UpsampleInt => {
+                let half = if op == AluOp::UpsampleShort { UB } else { UW };
+                let halves = [1, 0].map(|i| self.src(inst.srcs()[i], half));
+                let dst = self.dst(inst.dsts()[0], UD);
+                self.pack(dst, &halves, half);
+            }
+            _ => unreachable!("`support` or `expand-ops` takes {op:?} on {:?}", inst.ty),
+        }
+    }
+
+    /// Emits a commutative operation, with any immediate where the hardware takes it.
+    pub(super) fn commutative(&mut self, opcode: Opcode, dst: Operand, a: Operand, b: Operand) {
+        let srcs = self.immediate_last(a, b);
+        self.code.op(opcode, dst, &srcs);
+    }
+
+    pub(super) fn immediate_last(&mut self, a: Operand, b: Operand) -> [Operand; 2] {
+        let [a, b] = if a.is_immediate() { [b, a] } else { [a, b] };
+        [self.code.in_register(a), b]
+    }
+
+    fn both(&mut self, inst: &Inst, ty: DataType) -> [Operand; 2] {
+        [0, 1].map(|i| self.loose_src(inst.srcs()[i], ty))
+    }
+
+    fn wrapping(&mut self, opcode: Opcode, inst: &Inst, ty: DataType) {
+        let [a, b] = self.both(inst, ty);
+        let dst = self.dst(inst.dsts()[0], ty);
+        self.commutative(opcode, dst, a, b);
+    }
+
+    fn subtract(&mut self, inst: &Inst, ty: DataType) {
+        let [a, b] = self.both(inst, ty);
+        let dst = self.dst(inst.dsts()[0], ty);
+        self.commutative(Opcode::Add, dst, a, b.negated());
+    }
+
+    fn shift(&mut self, opcode: Opcode, inst: &Inst, ty: DataType) {
+        let value = self.signed_src(inst.srcs()[0], ty);
+        let value = self.code.in_register(value);
+        let count = self.loose_src(inst.srcs()[1], ty);
+        let dst = self.dst(inst.dsts()[0], ty);
+        // `asr` fills with the top bit of its source's type, which a zero-extended view lacks.
+        let is_logical = opcode == Opcode::Asr && !value.ty.is_signed_int();
+        if is_logical {
+            let count = count.retyped(int_type(count.ty.bytes(), false));
+            return self.code.op(Opcode::Shr, dst.retyped(UD), &[value, count]);
+        }
+        self.code.op(opcode, dst, &[value, count]);
+    }
+
+    fn divide(&mut self, function: MathFunction, inst: &Inst) {
+        let ty = data_type(inst.ty);
+        let srcs = [0, 1].map(|i| self.wide_src(inst.srcs()[i], ty));
+        let dst = self.dst(inst.dsts()[0], ty);
+        self.math(function, dst, &srcs);
+    }
+
+    fn math(&mut self, function: MathFunction, dst: Operand, srcs: &[Operand]) {
+        let mut inst = self.code.inst(Opcode::Math(function), dst, srcs);
+        inst.srcs[0] = self.code.in_register(inst.srcs[0]);
+        if !self.code.caps.flexible_math {
+            inst.srcs[1] = self.code.in_register(inst.srcs[1]);
+        }
+        self.code.emit(inst);
+    }
+
+    fn saturating(&mut self, inst: &Inst, subtracts: bool) {
+        let ty = data_type(inst.ty);
+        let [a, mut b] = [0, 1].map(|i| self.src(inst.srcs()[i], ty));
+        if subtracts {
+            // The negation must be the modifier's, which keeps a 33rd bit.
+            b = self.code.in_register(b).negated();
+        }
+        let srcs = self.immediate_last(a, b);
+        let dst = self.home(inst.dsts()[0]).retyped(ty);
+        if ty.bytes() > 1 {
+            return self
+                .code
+                .emit(self.code.inst(Opcode::Add, dst, &srcs).saturated());
+        }
+        // A byte's slot suits only a dword execution type.
+        let sum = self.code.temp(D, dst.is_scalar());
+        self.code.op(Opcode::Add, sum, &srcs);
+        self.code
+            .emit(self.code.inst(Opcode::Mov, dst, &[sum]).saturated());
+    }
+
+    fn average(&mut self, inst: &Inst, rounds_up: bool) {
+        let [a, b] = [0, 1].map(|i| self.src(inst.srcs()[i], UD));
+        let dst = self.dst(inst.dsts()[0], UD);
+        if rounds_up {
+            return self.commutative(Opcode::Avg, dst, a, b);
+        }
+        let [shared, differing] = [(); 2].map(|()| self.code.temp(UD, dst.is_scalar()));
+        self.commutative(Opcode::And, shared, a, b);
+        self.commutative(Opcode::Xor, differing, a, b);
+        self.code
+            .op(Opcode::Shr, differing, &[differing, imm_ud(1)]);
+        self.code.op(Opcode::Add, dst, &[shared, differing]);
+    }
+
+    fn count_bits(&mut self, opcode: Opcode, inst: &Inst) {
+        let src = self.wide_src(inst.srcs()[0], int_type(inst.ty.bytes() as u16, false));
+        let src = self.code.in_register(src);
+        let dst = self.dst(inst.dsts()[0], UD);
+        self.code.op(opcode, dst, &[src]);
+    }
+
+    pub(super) fn float_arithmetic(&mut self, op: AluOp, inst: &Inst) {
+        if op == AluOp::Mov {
+            return self.copy_value(inst.dsts()[0], inst.srcs()[0], Type::Float);
+        }
+        let mut srcs = [Operand::NULL; 3];
+        for (src, &reg) in srcs.iter_mut().zip(inst.srcs()) {
+            *src = self.loose_src(reg, F);
+        }
+        let [a, b, c] = srcs;
+        let dst = self.dst(inst.dsts()[0], F);
+        match op {
+            AluOp::Add => self.commutative(Opcode::Add, dst, a, b),
+            AluOp::Sub => self.commutative(Opcode::Add, dst, a, b.negated()),
+            AluOp::Mul => self.commutative(Opcode::Mul, dst, a, b),
+            AluOp::Mad => self.three_source(Opcode::Mad, dst, [c, a, b]),
+            AluOp::Lrp => self.three_source(Opcode::Lrp, dst, [a, b, c]),
+            AluOp::Abs => {
+                let bits = self.src(inst.srcs()[0], F).retyped(UD);
+                self.commutative(Opcode::And, dst.retyped(UD), bits, imm_ud(i32::MAX as u32));
+            }
+            AluOp::Rndd => self.code.op(Opcode::Rndd, dst, &[a]),
+            AluOp::Rndu => self.code.op(Opcode::Rndu, dst, &[a]),
+            AluOp::Rndz => self.code.op(Opcode::Rndz, dst, &[a]),
+            AluOp::Rnde => self.code.op(Opcode::Rnde, dst, &[a]),
+            AluOp::Div => self.divide_floats(dst, a, inst.srcs()[1], b),
+            AluOp::Pow => self.math(MathFunction::Pow, dst, &[a, b]),
+            AluOp::Sqrt => self.math(MathFunction::Sqrt, dst, &[a]),
+            AluOp::Rsq => self.math(MathFunction::Rsq, dst, &[a]),
+            AluOp::Rcp => self.math(MathFunction::Inv, dst, &[a]),
+            AluOp::Sin => self.math(MathFunction::Sin, dst, &[a]),
+            AluOp::Cos => self.math(MathFunction::Cos, dst, &[a]),
+            AluOp::Log => self.math(MathFunction::Log, dst, &[a]),
+            AluOp::Exp => self.math(MathFunction::Exp, dst, &[a]),
+            _ => unreachable!("the verifier rejects {op:?} on floats"),
+        }
+    }
+
+    /// Relaxed math multiplies by the reciprocal, which for a uniform divisor is one scalar.
+    fn divide_floats(&mut self, dst: Operand, a: Operand, divisor: Reg, b: Operand) {
+        if !self.relaxed_math {
+            return self.math(MathFunction::Fdiv, dst, &[a, b]);
+        }
+        let reciprocal = if let Some(bits) = self.constant(divisor) {
+            imm(f32::from_bits(bits as u32).recip().to_bits().into(), F)
+        } else {
+            let reciprocal = self.code.temp(F, b.is_scalar());
+            self.math(MathFunction::Inv, reciprocal, &[b]);
+            reciprocal
+        };
+        self.commutative(Opcode::Mul, dst, a, reciprocal);
+    }
+
+    fn three_source(&mut self, opcode: Opcode, dst: Operand, srcs: [Operand; 3]) {
+        let srcs = srcs.map(|src| self.code.in_register(src));
+        self.code.op(opcode, dst, &srcs);
+    }
+}

@@ -1,0 +1,89 @@
+//! The places that lanes can wait at: each block, and the latch that ends each loop.
+
+use crate::analysis::{BlockId, Flow, LoopId};
+use crate::entity::{Entity, EntityVec, entity};
+
+entity! {
+    /// A place in the order that a thread runs. Every edge goes to a later place, because an
+    /// edge back to a loop's head goes to the loop's latch.
+    Place
+}
+
+impl Place {
+    pub fn next(self) -> Place {
+        Place(self.0 + 1)
+    }
+}
+
+pub struct Places<'a> {
+    flow: &'a Flow,
+    /// The block at each place; for a latch, the loop's last block.
+    blocks: EntityVec<Place, BlockId>,
+    starts: EntityVec<BlockId, Place>,
+    latches: EntityVec<LoopId, Place>,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(flow: &'a Flow) -> Self {
+        let mut blocks = EntityVec::default();
+        let mut starts = EntityVec::default();
+        let mut latches = EntityVec::filled(flow.loops.len(), Place(0));
+        for (id, block) in flow.blocks.iter() {
+            starts.push(blocks.push(id));
+            let mut around = block.within;
+            while let Some(ended) = around.filter(|&l| flow.loops[l].last == id) {
+                latches[ended] = blocks.push(id);
+                around = flow.loops[ended].parent;
+            }
+        }
+        Self {
+            flow,
+            blocks,
+            starts,
+            latches,
+        }
+    }
+
+    pub fn end(&self) -> Place {
+        Place::new(self.blocks.len())
+    }
+
+    pub fn block(&self, place: Place) -> BlockId {
+        self.blocks[place]
+    }
+
+    /// The latch of the loop whose head is `block`.
+    pub fn latch_of(&self, block: BlockId) -> Option<Place> {
+        Some(self.latches[self.flow.loop_headed_by(block)?])
+    }
+
+    /// Where lanes wait that take the edge.
+    pub fn target(&self, from: BlockId, to: BlockId) -> Place {
+        if to > from {
+            self.starts[to]
+        } else {
+            self.latch_of(to)
+                .expect("a backward edge names a loop's head")
+        }
+    }
+
+    /// How far code at `from` can skip towards `target` without entering a loop in the middle.
+    pub fn reach(&self, from: Place, target: Place) -> Place {
+        let Some(&block) = self.blocks.get(target) else {
+            return target;
+        };
+        let mut reach = target;
+        let mut around = self.flow.blocks[block].within;
+        while let Some(id) = around {
+            let head = self.starts[self.flow.loops[id].head];
+            if head <= from {
+                break;
+            }
+            if target <= self.latches[id] {
+                reach = head;
+            }
+            around = self.flow.loops[id].parent;
+        }
+        reach
+    }
+}

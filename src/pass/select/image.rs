@@ -1,0 +1,110 @@
+//! Sampling and typed writes.
+
+use smallvec::SmallVec;
+
+use super::Selector;
+use super::builder::Mode;
+use super::operand::{OperandExt, imm_ud};
+use super::payload::Part;
+use crate::ir::{Bti, Inst, SampleMode};
+use crate::isa::DataType::UD;
+use crate::isa::{GRF_BYTES, Message, Opcode, Operand, SamplerOperation};
+
+/// Beignet's runtime binds some images a second time, this far above their own index
+/// (`BTI_WORKAROUND_IMAGE_OFFSET` in `program.h`).
+pub fn second_binding(image: Bti) -> Option<Bti> {
+    image
+        .0
+        .checked_add(128)
+        .map(Bti)
+        .filter(|&bti| bti < Bti::LOCAL)
+}
+
+impl Selector<'_> {
+    pub(super) fn sample(&mut self, inst: &Inst, image: Bti, sampler: u8, how: SampleMode) {
+        let mut parts: SmallVec<[Part; 4]> =
+            inst.srcs().iter().map(|&src| self.part(src, UD)).collect();
+        let mut operation = SamplerOperation::Sample;
+        if how != SampleMode::Filtered {
+            operation = SamplerOperation::Load;
+            // Parameters that are left off the end count as zero.
+            let level = if self.code.caps.ld_has_v_before_lod {
+                2
+            } else {
+                1
+            };
+            if level < parts.len() {
+                parts.insert(level, imm_ud(0).into());
+            }
+        }
+        let bti = second_binding(image)
+            .filter(|_| how == SampleMode::FetchArray)
+            .unwrap_or(image);
+        let mode = self.code.live_lanes();
+        let reserved = self.reservation(0);
+        let payload = self.gather(mode, &parts, reserved);
+        let response = self
+            .response_for(mode, inst.dsts(), UD, payload)
+            .retyped(UD)
+            .strided(1);
+        let message = Message::Sample {
+            bti,
+            sampler,
+            operation,
+            lanes: mode.channels,
+            parameters: parts.len() as u8,
+        };
+        self.send(mode, message, response, payload, None);
+        for (&dst, slot) in inst.dsts().iter().zip(0..) {
+            self.receive(dst, response.skip(slot * mode.channels));
+        }
+    }
+
+    pub(super) fn typed_write(&mut self, inst: &Inst, bti: Bti) {
+        const COLOURS: u16 = 5;
+        let values: SmallVec<[Operand; 7]> =
+            inst.srcs().iter().map(|&src| self.src(src, UD)).collect();
+        let (coordinates, colours) = values.split_at(values.len() - 4);
+        let payload = self.code.block_temp(9 * GRF_BYTES);
+        let row = |index: u16| payload.plus(index * GRF_BYTES);
+
+        // The header enables every pixel; the unused coordinates and the level are zero.
+        self.code
+            .op_on(Mode::unmasked(8), Opcode::Mov, payload, &[imm_ud(0)]);
+        self.code.mov(payload.lane(7), imm_ud(0xffff));
+        for index in (1 + coordinates.len() as u16..COLOURS).step_by(2) {
+            let channels = if index + 1 < COLOURS { 16 } else { 8 };
+            self.code.op_on(
+                Mode::unmasked(channels),
+                Opcode::Mov,
+                row(index),
+                &[imm_ud(0)],
+            );
+        }
+        for group in self.code.live_lanes().groups(8) {
+            for (value, index) in coordinates
+                .iter()
+                .zip(1..)
+                .chain(colours.iter().zip(COLOURS..))
+            {
+                // What all lanes share is written once for both halves.
+                match (value.is_scalar(), group.first) {
+                    (true, 0) => {
+                        self.code
+                            .op_on(Mode::unmasked(8), Opcode::Mov, row(index), &[*value])
+                    }
+                    (true, _) => {}
+                    (false, first) => {
+                        self.code
+                            .op_on(group, Opcode::Mov, row(index), &[value.skip(first)])
+                    }
+                }
+            }
+            let message = Message::TypedWrite {
+                bti,
+                high_lanes: group.first != 0,
+            };
+            self.send(group, message, Operand::NULL, payload, None);
+        }
+    }
+}

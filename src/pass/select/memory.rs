@@ -1,0 +1,425 @@
+//! Loads, stores and atomics.
+
+use smallvec::SmallVec;
+
+use super::Selector;
+use super::builder::Mode;
+use super::operand::{OperandExt, imm_ud, int_type, widened};
+use super::payload::Part;
+use crate::ir::{Access, AtomicOp, Bti, Inst, Reg, Space};
+use crate::isa::DataType::{UD, UQ};
+use crate::isa::{AtomicOperation, DataType, GRF_BYTES, Message, Opcode, Operand, Surface, VReg};
+
+/// The most dwords that one untyped message moves for each lane.
+const MAX_COMPONENTS: usize = 4;
+
+/// The part of an access that one message does.
+#[derive(Clone, Copy)]
+struct Piece {
+    offset: usize,
+    bytes: usize,
+    /// It is whole aligned dwords, and not 1, 2 or 4 bytes at any address.
+    untyped: bool,
+}
+
+/// Splits an access into as few messages as it can, touching no byte outside it.
+fn pieces(total: usize, aligned: bool) -> impl Iterator<Item = Piece> {
+    let mut offset = 0;
+    std::iter::from_fn(move || {
+        let left = total - offset;
+        let untyped = aligned && left >= 4;
+        let bytes = if untyped {
+            (left / 4).min(MAX_COMPONENTS) * 4
+        } else {
+            1 << left.min(4).checked_ilog2()?
+        };
+        offset += bytes;
+        Some(Piece {
+            offset: offset - bytes,
+            bytes,
+            untyped,
+        })
+    })
+}
+
+impl Piece {
+    fn read(self, surface: Surface, lanes: u8) -> Message {
+        if self.untyped {
+            Message::UntypedRead {
+                surface,
+                lanes,
+                components: (self.bytes / 4) as u8,
+            }
+        } else {
+            Message::ByteRead {
+                surface,
+                lanes,
+                bytes: self.bytes as u8,
+            }
+        }
+    }
+
+    fn write(self, surface: Surface, lanes: u8) -> Message {
+        if self.untyped {
+            Message::UntypedWrite {
+                surface,
+                lanes,
+                components: (self.bytes / 4) as u8,
+            }
+        } else {
+            Message::ByteWrite {
+                surface,
+                lanes,
+                bytes: self.bytes as u8,
+            }
+        }
+    }
+
+    fn of<T>(self, values: &[T], ty: DataType) -> &[T] {
+        let size = usize::from(ty.bytes());
+        &values[self.offset / size..(self.offset + self.bytes) / size]
+    }
+}
+
+/// Where an access goes.
+#[derive(Clone, Copy)]
+struct Address {
+    surface: Surface,
+    part: Part,
+}
+
+impl Address {
+    fn plus(self, bytes: usize) -> Part {
+        Part {
+            addend: bytes as u32,
+            ..self.part
+        }
+    }
+
+    /// A message with 64-bit addresses takes 8 lanes.
+    fn groups(self, mode: Mode) -> impl Iterator<Item = Mode> {
+        mode.groups(if self.surface == Surface::Flat { 8 } else { 16 })
+    }
+}
+
+fn element_type(inst: &Inst) -> DataType {
+    int_type(inst.ty.bytes() as u16, false)
+}
+
+fn is_aligned(inst: &Inst, access: Access) -> bool {
+    access.aligned || inst.ty.bytes() >= 4
+}
+
+impl Selector<'_> {
+    pub(super) fn is_flat(access: Access) -> bool {
+        access.bti == Some(Bti::STATELESS) && access.space != Space::Local
+    }
+
+    fn address(&mut self, inst: &Inst, access: Access, messages: usize) -> Address {
+        let (surface, ty) = match access.bti.expect("`expand-ops` takes dynamic surfaces") {
+            _ if Self::is_flat(access) => (Surface::Flat, UQ),
+            Bti::STATELESS => (Surface::Bound(Bti::LOCAL), UD),
+            bti => (Surface::Bound(bti), UD),
+        };
+        let mut part = self.part(inst.srcs()[0], ty);
+        part.disposable &= messages == 1;
+        Address { surface, part }
+    }
+
+    pub(super) fn load(&mut self, inst: &Inst, access: Access) {
+        let (ty, dsts) = (element_type(inst), inst.dsts());
+        let pieces = || {
+            pieces(
+                dsts.len() * usize::from(ty.bytes()),
+                is_aligned(inst, access),
+            )
+        };
+        let mut address = self.address(inst, access, pieces().count());
+        let uniform = dsts.iter().any(|&dst| self.uniformity.is_uniform(dst));
+        if dsts.len() > 1 && dsts.contains(&inst.srcs()[0]) {
+            address.part.value = self
+                .code
+                .copy(address.part.value, address.part.value.is_scalar());
+        }
+        let mode = if uniform {
+            Mode::unmasked(8)
+        } else {
+            self.code.live_lanes()
+        };
+        for piece in pieces() {
+            self.load_piece(mode, address, piece, piece.of(dsts, ty), ty);
+        }
+    }
+
+    fn load_piece(
+        &mut self,
+        mode: Mode,
+        address: Address,
+        piece: Piece,
+        dsts: &[Reg],
+        ty: DataType,
+    ) {
+        let slot_bytes = u16::from(mode.channels) * 4;
+        let slots = piece.bytes.div_ceil(4) as u16;
+        let response = if dsts.len() == usize::from(slots) {
+            self.response_for(mode, dsts, ty, address.part.value)
+        } else {
+            self.new_response(dsts, slots * slot_bytes)
+        };
+        let response = Operand { ty: UD, ..response }.strided(1);
+        for group in address.groups(mode) {
+            let payload = self.gather(group, &[address.plus(piece.offset)], None);
+            let message = piece.read(address.surface, group.channels);
+            if group == mode || slots == 1 {
+                self.send(group, message, response.skip(group.first), payload, None);
+                continue;
+            }
+            let half = self.code.block_temp(slots * GRF_BYTES);
+            self.send(group, message, half, payload, None);
+            for slot in 0..slots {
+                let dst = response.plus(slot * slot_bytes).skip(group.first);
+                self.code
+                    .op_on(group, Opcode::Mov, dst, &[half.plus(slot * GRF_BYTES)]);
+            }
+        }
+        let response = if mode.no_mask {
+            response.lane(0)
+        } else {
+            response
+        };
+        for (&dst, index) in dsts.iter().zip(0..) {
+            let byte = index * ty.bytes();
+            self.receive(
+                dst,
+                response.retyped(ty).plus(byte / 4 * slot_bytes + byte % 4),
+            );
+        }
+    }
+
+    pub(super) fn store(&mut self, inst: &Inst, access: Access) {
+        let (ty, values) = (element_type(inst), &inst.srcs()[1..]);
+        let pieces = || {
+            pieces(
+                values.len() * usize::from(ty.bytes()),
+                is_aligned(inst, access),
+            )
+        };
+        let address = self.address(inst, access, pieces().count());
+        for (index, piece) in pieces().enumerate() {
+            let dwords = piece.of(values, ty).chunks(usize::from(4 / ty.bytes()));
+            let data: SmallVec<[Part; MAX_COMPONENTS]> =
+                dwords.map(|dword| self.stored_dword(dword, ty)).collect();
+            let reserved = self.reservation(index);
+            self.store_piece(address, piece, &data, reserved);
+        }
+    }
+
+    fn stored_dword(&mut self, values: &[Reg], ty: DataType) -> Part {
+        if let &[only] = values {
+            return self.part(only, ty);
+        }
+        let pieces: SmallVec<[Operand; 4]> =
+            values.iter().map(|&value| self.src(value, ty)).collect();
+        self.packed(&pieces, ty, false).into()
+    }
+
+    fn store_piece(
+        &mut self,
+        address: Address,
+        piece: Piece,
+        data: &[Part],
+        reserved: Option<VReg>,
+    ) {
+        for group in address.groups(self.code.live_lanes()) {
+            let (payload, data) =
+                self.address_and_data(group, address.plus(piece.offset), data, reserved);
+            self.send(
+                group,
+                piece.write(address.surface, group.channels),
+                Operand::NULL,
+                payload,
+                data,
+            );
+        }
+    }
+
+    /// The payload of a message that carries data, in two parts where the target has `sends`.
+    fn address_and_data(
+        &mut self,
+        mode: Mode,
+        address: Part,
+        data: &[Part],
+        reserved: Option<VReg>,
+    ) -> (Operand, Option<Operand>) {
+        // A part that more than one message reads must stay where it is.
+        let once = |part: &Part| Part {
+            disposable: part.disposable && mode.channels == self.code.lanes,
+            ..*part
+        };
+        let parts: SmallVec<[Part; 5]> = std::iter::once(&address).chain(data).map(once).collect();
+        if !self.code.caps.split_send || data.is_empty() {
+            return (self.gather(mode, &parts, reserved), None);
+        }
+        let mut payload = self.gather(mode, &parts[..1], None);
+        let data = self.gather(mode, &parts[1..], reserved);
+        if payload.base == data.base {
+            // The two payloads may not overlap.
+            let ty = widened(address.value.ty);
+            let copy = Operand {
+                ty,
+                ..self.code.block_temp(u16::from(mode.channels) * ty.bytes())
+            };
+            self.code.op_on(mode, Opcode::Mov, copy, &[payload]);
+            payload = copy;
+        }
+        (payload, Some(data))
+    }
+
+    pub(super) fn atomic(&mut self, inst: &Inst, op: AtomicOp, access: Access) {
+        let (ty, dst) = (element_type(inst), inst.dsts()[0]);
+        let address = self.address(inst, access, 1);
+        let data: SmallVec<[Part; 2]> = inst.srcs()[1..]
+            .iter()
+            .map(|&src| self.part(src, ty))
+            .collect();
+        let returns = self.usage.regs[dst].uses > 0;
+        let mode = self.code.live_lanes();
+        let mut response = Operand::NULL;
+        if returns {
+            response = self.new_response(&[dst], u16::from(mode.channels) * ty.bytes());
+            response = Operand { ty, ..response }.strided(1);
+        }
+        let reserved = self.reservation(0);
+        for group in address.groups(mode) {
+            let (payload, data) = self.address_and_data(group, address.part, &data, reserved);
+            let message = Message::Atomic {
+                surface: address.surface,
+                lanes: group.channels,
+                operation: atomic_operation(op),
+                qword: ty.bytes() == 8,
+                returns,
+            };
+            self.send(group, message, response.skip(group.first), payload, data);
+        }
+        if returns {
+            self.receive(dst, response);
+        }
+    }
+
+    /// Reads whole GRFs of a buffer at a time. Other memory has no such message.
+    pub(super) fn block_load(&mut self, inst: &Inst, access: Access) {
+        let (ty, dsts) = (element_type(inst), inst.dsts());
+        let row_bytes = u16::from(self.code.lanes) * ty.bytes();
+        let address = self.address(inst, access, dsts.len());
+        let is_buffer = matches!(address.surface, Surface::Bound(bti) if bti != Bti::LOCAL);
+        if !is_buffer || !is_aligned(inst, access) || row_bytes < 16 {
+            let address = self.lane_addresses(address, ty);
+            for (&dst, row) in dsts.iter().zip(0..) {
+                self.load_piece(
+                    self.code.live_lanes(),
+                    address,
+                    row_piece(row * row_bytes, ty),
+                    &[dst],
+                    ty,
+                );
+            }
+            return;
+        }
+        let start = self.first_live_lane(address.part.value);
+        let start = self.code.copy(start, true);
+        for piece in block_pieces(dsts.len() as u16 * row_bytes) {
+            let header = self.block_header(start, piece.offset as u32);
+            let response = self.code.block_temp((piece.bytes as u16).max(GRF_BYTES));
+            let owords = (piece.bytes / 16) as u8;
+            let message = Message::BlockRead {
+                surface: address.surface,
+                owords,
+                high_half: false,
+                aligned: false,
+            };
+            self.send(Mode::unmasked(8), message, response, header, None);
+            let rows = &dsts[piece.offset / usize::from(row_bytes)..]
+                [..piece.bytes / usize::from(row_bytes)];
+            for (&dst, row) in rows.iter().zip(0..) {
+                self.assign(dst, Operand { ty, ..response }.plus(row * row_bytes));
+            }
+        }
+    }
+
+    fn block_header(&mut self, start: Operand, offset: u32) -> Operand {
+        let header = self.thread_header();
+        self.code
+            .op(Opcode::Add, header.lane(2), &[start, imm_ud(offset)]);
+        // Dword 5 would be added to the address.
+        self.code.mov(header.lane(5), imm_ud(0));
+        header
+    }
+
+    /// Scatters each row. A block write would need 16-byte alignment, and ignores the channel mask.
+    pub(super) fn block_store(&mut self, inst: &Inst, access: Access) {
+        let ty = element_type(inst);
+        let row_bytes = u16::from(self.code.lanes) * ty.bytes();
+        let address = self.address(inst, access, inst.srcs().len());
+        let address = self.lane_addresses(address, ty);
+        for (&value, row) in inst.srcs()[1..].iter().zip(0..) {
+            let data = self.src(value, ty).into();
+            self.store_piece(address, row_piece(row * row_bytes, ty), &[data], None);
+        }
+    }
+
+    /// The address of each lane's element in the first row of a block.
+    fn lane_addresses(&mut self, address: Address, ty: DataType) -> Address {
+        let lanes = self.lane_numbers();
+        let offsets = self.code.temp(UD, false);
+        self.code
+            .op(Opcode::Shl, offsets, &[lanes, imm_ud(ty.bytes().ilog2())]);
+        let start = self.code.in_register(address.part.value);
+        let addresses = self.code.temp(start.ty, false);
+        self.code.op(Opcode::Add, addresses, &[start, offsets]);
+        Address {
+            part: addresses.into(),
+            ..address
+        }
+    }
+}
+
+/// One element for each lane, at `offset`.
+fn row_piece(offset: u16, ty: DataType) -> Piece {
+    Piece {
+        offset: offset.into(),
+        bytes: ty.bytes().into(),
+        untyped: ty.bytes() == 4,
+    }
+}
+
+/// Splits a block into messages of 8, 4, 2 or 1 owords.
+fn block_pieces(total: u16) -> impl Iterator<Item = Piece> {
+    let mut offset = 0;
+    std::iter::from_fn(move || {
+        let bytes = 1 << (usize::from(total) - offset).min(128).checked_ilog2()?;
+        offset += bytes;
+        Some(Piece {
+            offset: offset - bytes,
+            bytes,
+            untyped: false,
+        })
+    })
+}
+
+fn atomic_operation(op: AtomicOp) -> AtomicOperation {
+    match op {
+        AtomicOp::And => AtomicOperation::And,
+        AtomicOp::Or => AtomicOperation::Or,
+        AtomicOp::Xor => AtomicOperation::Xor,
+        AtomicOp::Xchg => AtomicOperation::Exchange,
+        AtomicOp::Inc => AtomicOperation::Increment,
+        AtomicOp::Dec => AtomicOperation::Decrement,
+        AtomicOp::Add => AtomicOperation::Add,
+        AtomicOp::Sub => AtomicOperation::Subtract,
+        AtomicOp::Imax => AtomicOperation::SignedMax,
+        AtomicOp::Imin => AtomicOperation::SignedMin,
+        AtomicOp::Umax => AtomicOperation::UnsignedMax,
+        AtomicOp::Umin => AtomicOperation::UnsignedMin,
+        AtomicOp::CmpXchg => AtomicOperation::CompareExchange,
+    }
+}

@@ -1,0 +1,189 @@
+//! `select`: Gen IR to machine IR on virtual registers.
+//!
+//! A value that differs between lanes gets a dword for each (a qword if it has 64 bits), whatever
+//! its type, so that one set of region rules serves every width and truncation is free. A uniform
+//! value gets one scalar, written with NoMask. What the hardware has no short sequence for is
+//! first rewritten as simpler Gen IR by `expand-ops`.
+
+mod arithmetic;
+mod bools;
+mod builder;
+mod compare;
+mod control;
+mod convert;
+mod double;
+mod image;
+mod lanes;
+mod legalize;
+mod media;
+mod memory;
+mod multiply;
+mod operand;
+mod payload;
+mod support;
+mod thread;
+mod usage;
+mod values;
+
+use self::builder::Builder;
+use self::payload::Reservation;
+use self::usage::{Treatment, Usage};
+use self::values::Home;
+use super::{Context, Failure, PassOption, expand_ops, fix_bools};
+use crate::analysis::{Block, Dominators, Flow, Uniformity};
+use crate::diagnostic::Diagnostic;
+use crate::entity::EntityVec;
+use crate::ir::{Family, Function, Inst, Op, Reg, Type};
+use crate::machine;
+
+pub const OPTIONS: &[PassOption] = &[PassOption::flag(
+    "fold",
+    "fold compares, conversions and modifiers into their users, and results into payloads",
+)];
+
+pub fn run(function: &Function, cx: &mut Context) -> Result<machine::Function, Failure> {
+    fix_bools::check(function)?;
+    support::check(function, cx.target)?;
+    if !expand_ops::needs_expansion(function) {
+        return Ok(select(function, cx)?);
+    }
+    let mut expanded = function.clone();
+    expand_ops::expand(&mut expanded)?;
+    cx.invalidate();
+    fix_bools::run(&mut expanded, cx)?;
+    cx.invalidate();
+    let selected = select(&expanded, cx);
+    cx.invalidate();
+    Ok(selected?)
+}
+
+fn select(function: &Function, cx: &mut Context) -> Result<machine::Function, Diagnostic> {
+    let flow = &*cx.analysis(|| Flow::new(function));
+    let uniformity = &*cx.analysis(|| Uniformity::new(function, flow));
+    let fold = cx.options.flag("fold");
+    let dominators = fold.then(|| Dominators::new(flow));
+    let mut usage = Usage::new(function, flow, dominators.as_ref());
+    if fold {
+        usage.choose_folds(flow, uniformity, cx);
+    }
+    let mut output = machine::Function::new(function.interface.clone(), cx.target, cx.width);
+    output.body.reserve(function.body.len() * 3 / 2 + 8);
+    let mut selector = Selector {
+        function,
+        uniformity,
+        usage,
+        homes: EntityVec::filled(function.reg_count(), Home::Unassigned),
+        bounds: EntityVec::filled(function.reg_count(), u32::MAX),
+        reservations: Vec::new(),
+        held_flags: [0; bools::HELD_FLAGS],
+        code: Builder::new(output),
+        at: 0,
+        fold,
+        relaxed_math: cx.relaxed_math,
+    };
+    selector.start_thread();
+    selector.select_body(flow)?;
+    selector.end_thread();
+    Ok(selector.code.finish())
+}
+
+struct Selector<'a> {
+    function: &'a Function,
+    uniformity: &'a Uniformity,
+    usage: Usage<'a>,
+    homes: EntityVec<Reg, Home>,
+    /// The most that each dword register can hold, read as unsigned.
+    bounds: EntityVec<Reg, u32>,
+    /// The payloads of this block's messages that already house values, last message first.
+    reservations: Vec<Reservation>,
+    /// For each flag that may keep a stored bool, the place in the body where it is free again.
+    held_flags: [u32; bools::HELD_FLAGS],
+    code: Builder,
+    /// The place in the body of the instruction being selected.
+    at: usize,
+    fold: bool,
+    relaxed_math: bool,
+}
+
+impl Selector<'_> {
+    fn select_block(&mut self, block: &Block) -> Result<(), Diagnostic> {
+        if self.fold {
+            self.reserve_payloads(block);
+        }
+        for at in block.insts.clone() {
+            let inst = &self.function.body[at];
+            (self.at, self.code.span) = (at, inst.span);
+            match inst
+                .dsts()
+                .first()
+                .map(|&dst| self.usage.regs[dst].treatment)
+            {
+                Some(Treatment::Constant | Treatment::Deferred) => continue,
+                Some(Treatment::Viewed) => self.view(inst),
+                Some(Treatment::Emitted) | None => self.select_inst(inst)?,
+            }
+            if self.fold && !self.code.caps.full_multiply {
+                self.note_bound(inst);
+            }
+        }
+        Ok(())
+    }
+
+    fn select_inst(&mut self, inst: &Inst) -> Result<(), Diagnostic> {
+        match inst.dsts().first().map(|&dst| self.function.families[dst]) {
+            Some(Family::Bool) => self.define_flag(inst),
+            Some(Family::BoolBit) => self.define_bits(inst),
+            _ => self.select_operation(inst)?,
+        }
+        Ok(())
+    }
+
+    fn select_operation(&mut self, inst: &Inst) -> Result<(), Diagnostic> {
+        match inst.op {
+            Op::Alu(op) if inst.ty == Type::Double => self.double_arithmetic(op, inst),
+            Op::Alu(op) if inst.ty == Type::Float => self.float_arithmetic(op, inst),
+            Op::Alu(op) => self.integer_arithmetic(op, inst),
+            Op::Select => self.select_value(inst),
+            Op::LoadImm(bits) => self.load_immediate(inst, bits),
+            Op::LoadUndefined => self.load_immediate(inst, 0),
+            Op::Convert { from, .. } if from.is_bool() => self.bool_to_words(inst),
+            Op::Convert { kind, from } => self.convert(inst, kind, from),
+            Op::Bitcast { from } => self.bitcast(inst, from),
+            Op::IndirectMov { offset } => self.read_structure(inst, offset),
+            Op::Load(access) => self.load(inst, access),
+            Op::Store(access) => self.store(inst, access),
+            Op::Atomic(op, access) => self.atomic(inst, op, access),
+            Op::BlockLoad(access) => self.block_load(inst, access),
+            Op::BlockStore(access) => self.block_store(inst, access),
+            Op::Sync(fences) => self.barrier(fences),
+            Op::Sample {
+                image,
+                sampler,
+                mode,
+                ..
+            } => self.sample(inst, image, sampler, mode),
+            Op::TypedWrite { image } => self.typed_write(inst, image),
+            Op::GetImageInfo { .. } => self.copy_value(inst.dsts()[0], inst.srcs()[0], Type::U32),
+            Op::MediaBlockRead { image } => self.media_read(inst, image),
+            Op::MediaBlockWrite { image } => self.media_write(inst, image),
+            Op::Vme { image, .. } => self.search_motion(inst, image),
+            Op::Ime { image, message } => self.estimate_motion(inst, image, message),
+            Op::SimdSize => self.load_immediate(inst, self.code.lanes.into()),
+            Op::SimdId => self.lane_id(inst),
+            Op::SimdAny => self.vote(inst, false),
+            Op::SimdAll => self.vote(inst, true),
+            Op::SimdShuffle => self.shuffle(inst),
+            Op::SubGroup(op) => self.sub_group(inst, op),
+            Op::ReadArf(_) => self.read_architecture_register(inst),
+            Op::Region { dword } => self.read_region(inst, dword)?,
+            Op::Wait => self.wait_for_debugger(),
+            _ => {
+                return Err(Diagnostic::error(
+                    inst.span,
+                    "`select` cannot lower this instruction",
+                ));
+            }
+        }
+        Ok(())
+    }
+}

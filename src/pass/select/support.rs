@@ -1,0 +1,111 @@
+//! Finds what a kernel needs and the target, or an earlier pass, does not give.
+
+use super::image::second_binding;
+use crate::diagnostic::Diagnostic;
+use crate::ir::{AluOp, Function, Inst, Op, SampleMode, Type};
+use crate::isa::{Capabilities, Target};
+
+use super::Selector;
+
+/// The number that `READ_ARF` gives the timestamp.
+const TIMESTAMP: u8 = 11;
+/// One missing capability is enough to show; the rest would repeat it.
+const MAX_ERRORS: usize = 5;
+/// The constant payload lies in the registers, and must leave some to compute with.
+const MAX_ARGUMENT_BYTES: u32 = 3072;
+
+pub fn check(function: &Function, target: Target) -> Result<(), Vec<Diagnostic>> {
+    let oversized = function
+        .interface
+        .args
+        .iter()
+        .filter(|arg| arg.size > Some(MAX_ARGUMENT_BYTES))
+        .map(|arg| {
+            Diagnostic::error(
+                arg.span,
+                format!("an argument can have at most {MAX_ARGUMENT_BYTES} bytes"),
+            )
+        });
+    let mut errors: Vec<Diagnostic> = oversized.collect();
+    for inst in &function.body {
+        let repeats = errors.last().is_some_and(|last| last.span == inst.span);
+        if !repeats && errors.len() < MAX_ERRORS {
+            errors.extend(problem(function, inst, target));
+        }
+    }
+    if errors.is_empty() {
+        Ok(())
+    } else {
+        Err(errors)
+    }
+}
+
+fn problem(function: &Function, inst: &Inst, target: Target) -> Option<Diagnostic> {
+    let error = |message: &str| Some(Diagnostic::error(inst.span, message));
+    let needs = |what: &str, has: fn(&Capabilities) -> bool| {
+        if has(target.caps()) {
+            return None;
+        }
+        let able = Target::ALL
+            .into_iter()
+            .filter(|other| has(other.caps()) && *other != Target::Kbl);
+        let able: Vec<String> = able.map(|other| format!("`{other}`")).collect();
+        error(&format!(
+            "{what} needs {}, and the target is `{target}`",
+            able.join(" or ")
+        ))
+    };
+    match inst.op {
+        Op::Alu(AluOp::Mov) => None,
+        Op::Alu(op @ (AluOp::Bsf | AluOp::Bsb)) => error(&format!(
+            "`{}` has no defined meaning: Beignet declares it but never lowers it",
+            op.mnemonic()
+        )),
+        Op::Alu(_) | Op::Compare(_) | Op::Convert { .. } if inst.ty == Type::Double => {
+            needs("double arithmetic", |caps| caps.double)
+        }
+        Op::Convert {
+            from: Type::Double, ..
+        } => needs("double arithmetic", |caps| caps.double),
+        Op::Atomic(_, access) if inst.ty.bytes() == 8 && !Selector::is_flat(access) => {
+            error("the hardware has 64-bit atomics only for global memory with `.pointer_size 64`")
+        }
+        Op::Atomic(..) if inst.ty.bytes() < 4 => {
+            error("the hardware has no atomics on fewer than 32 bits")
+        }
+        Op::Load(access)
+        | Op::Store(access)
+        | Op::Atomic(_, access)
+        | Op::BlockLoad(access)
+        | Op::BlockStore(access)
+            if Selector::is_flat(access) =>
+        {
+            needs("a 64-bit address", |caps| caps.flat_addresses)
+        }
+        Op::GetImageInfo { image, fact } => {
+            let mut infos = function.image_infos.iter();
+            if infos
+                .any(|info| (info.image, info.fact) == (image, fact) && inst.srcs() == [info.reg])
+            {
+                return None;
+            }
+            error("this query has no register yet: `alloc-image-info` must come before `select`")
+        }
+        Op::Sample {
+            image,
+            mode: SampleMode::FetchArray,
+            ..
+        }
+        | Op::Ime { image, .. }
+            if second_binding(image).is_none() =>
+        {
+            error(
+                "this image is bound a second time, 128 above its own index, which must be below 126",
+            )
+        }
+        Op::ReadArf(number) if number != TIMESTAMP => {
+            error("`READ_ARF` can read only the timestamp, `arf:11`")
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,306 @@
+//! The thread itself: what it starts with, its barriers and architecture registers, and its end.
+//!
+//! The fields of r0 are in the Ivy Bridge PRM, Vol 2 Part 2, pages 45 to 47.
+
+use super::Selector;
+use super::builder::Mode;
+use super::operand::{OperandExt, first_of, header_dword, imm, imm_ud, int_type, null};
+use super::values::Home;
+use crate::diagnostic::Diagnostic;
+use crate::ir::{ArgumentKind, Bti, Fences, Inst, Op, Reg, Space, Special};
+use crate::isa::DataType::{UB, UD, UQ, UW};
+use crate::isa::{self, Base, GRF_BYTES, Message, Opcode, Operand, Region, Target};
+use crate::machine::{PayloadEntry, PayloadField, PayloadPlace, Storage};
+
+/// A work-group has at most 64 threads of 16 lanes.
+const MAX_GROUP_SIZE: u32 = 1024;
+
+impl Selector<'_> {
+    pub(super) fn start_thread(&mut self) {
+        if self.code.caps.manual_slm_offset && self.uses_local_memory() {
+            // Haswell finds the group's local memory through bits 11:8 of sr0.1
+            // (`emitSLMOffset` in Beignet's `gen75_context.cpp`).
+            let state = Operand::new(Base::SR0, UD, Region::SCALAR).plus(4);
+            self.code
+                .op(Opcode::Shr, state, &[header_dword(0), imm_ud(16)]);
+        }
+        let function = self.function;
+        for &special in Special::ALL {
+            if self.usage.regs[special.reg()].uses > 0 {
+                let value = self.special_value(special);
+                self.start_with(special.reg(), value);
+            }
+        }
+        let mut arguments = vec![None; function.arg_regs.len()];
+        let whole = function
+            .arg_regs
+            .iter()
+            .zip(0..)
+            .map(|(&reg, arg)| (reg, arg, 0));
+        for (reg, arg, offset) in
+            whole.chain(function.pushed.iter().map(|p| (p.reg, p.arg, p.offset)))
+        {
+            if self.usage.regs[reg].uses > 0 {
+                let start = *arguments[arg as usize].get_or_insert_with(|| self.argument(arg));
+                let value = self.field(start.plus(offset as u16), reg, arg);
+                self.start_with(reg, value);
+            }
+        }
+        for info in &function.image_infos {
+            if self.usage.regs[info.reg].uses > 0 {
+                let value = self.input(PayloadField::ImageInfo(info.image, info.fact), 4);
+                self.start_with(info.reg, value);
+            }
+        }
+    }
+
+    fn uses_local_memory(&self) -> bool {
+        self.function.body.iter().any(|inst| match inst.op {
+            Op::Load(access)
+            | Op::Store(access)
+            | Op::Atomic(_, access)
+            | Op::BlockLoad(access)
+            | Op::BlockStore(access) => {
+                access.space == Space::Local || access.bti == Some(Bti::LOCAL)
+            }
+            _ => false,
+        })
+    }
+
+    /// An input that the code also writes gets a register of its own.
+    fn start_with(&mut self, reg: Reg, value: Operand) {
+        if self.usage.regs[reg].is_input() {
+            self.homes[reg] = Home::Data(value);
+        } else {
+            let ty = self.home(reg).ty;
+            self.assign(reg, value.retyped(ty));
+        }
+    }
+
+    fn input(&mut self, field: PayloadField, bytes: u16) -> Operand {
+        let vreg = self.code.lasting(Storage::Bytes(bytes));
+        self.code.function.payload.push(PayloadEntry {
+            field,
+            place: PayloadPlace::Virtual(vreg),
+        });
+        first_of(vreg, UD)
+    }
+
+    fn argument(&mut self, number: u32) -> Operand {
+        let field = PayloadField::Argument(number);
+        self.input(
+            field,
+            field.bytes(&self.function.interface, self.code.function.width) as u16,
+        )
+    }
+
+    /// The bytes at `place` in an argument, as wide as `reg` may be read.
+    fn field(&mut self, place: Operand, reg: Reg, arg: u32) -> Operand {
+        let is_structure = matches!(
+            self.function.interface.args[arg as usize].kind,
+            ArgumentKind::Structure { .. }
+        );
+        if is_structure && self.function.arg_regs[arg as usize] == reg {
+            return place.retyped(UQ);
+        }
+        let ty = int_type(self.function.families[reg].bytes().min(8) as u16, false);
+        if place.offset % ty.bytes() == 0 {
+            return place.retyped(ty);
+        }
+        // A field of a packed structure.
+        let bytes: Vec<_> = (0..ty.bytes())
+            .map(|byte| place.retyped(UB).plus(byte))
+            .collect();
+        let aligned = self.code.temp(if ty == UQ { UQ } else { UD }, true);
+        self.pack(aligned, &bytes, UB);
+        aligned.retyped(ty)
+    }
+
+    pub(super) fn structure_argument(&self, reg: Reg) -> Operand {
+        let number = self.function.arg_regs.iter().position(|&arg| arg == reg);
+        let field = number.map(|number| PayloadField::Argument(number as u32));
+        match self
+            .code
+            .function
+            .payload
+            .iter()
+            .find(|entry| Some(entry.field) == field)
+        {
+            Some(&PayloadEntry {
+                place: PayloadPlace::Virtual(vreg),
+                ..
+            }) => first_of(vreg, UD),
+            _ => unreachable!("the verifier checks that `INDIRECT_MOV` names an argument"),
+        }
+    }
+
+    fn special_value(&mut self, special: Special) -> Operand {
+        use Special::*;
+        let in_group =
+            matches!(special as u32, 0..=2 | 9..=14) || matches!(special, ThreadCount | ThreadId);
+        if in_group && self.usage.regs[special.reg()].is_input() {
+            self.bounds[special.reg()] = MAX_GROUP_SIZE;
+        }
+        match special {
+            GroupId0 => header_dword(1),
+            GroupId1 => header_dword(6),
+            GroupId2 => header_dword(7),
+            BarrierId => header_dword(2),
+            One => imm_ud(1),
+            Zero | BlockIp | DwBlockIp | RetVal => imm_ud(0),
+            StackPointer => self.frame_offsets(),
+            _ => {
+                let field = PayloadField::Special(special);
+                let bytes = field.bytes(&self.function.interface, self.code.function.width) as u16;
+                let per_lane = matches!(special, LocalId0 | LocalId1 | LocalId2);
+                let ty = int_type(special.family().bytes() as u16, false);
+                self.input(field, bytes)
+                    .retyped(ty)
+                    .strided(per_lane.into())
+            }
+        }
+    }
+
+    /// Where each lane's frame is in the private surface, which the runtime sizes by thread slot
+    /// (`emitStackPointer` in Beignet's `gen_context.cpp` and `gen75_context.cpp`).
+    fn frame_offsets(&mut self) -> Operand {
+        let slot = self.code.temp(UD, true);
+        if self.code.function.target == Target::Hsw {
+            let [thread, half_slice] = [(); 2].map(|()| self.code.temp(UD, true));
+            self.code
+                .op(Opcode::And, thread, &[header_dword(5), imm_ud(0x7f)]);
+            self.code.op(Opcode::Shl, thread, &[thread, imm_ud(2)]);
+            self.code
+                .op(Opcode::And, half_slice, &[header_dword(5), imm_ud(0x180)]);
+            self.code
+                .op(Opcode::Shr, half_slice, &[half_slice, imm_ud(7)]);
+            self.code.op(Opcode::Or, slot, &[thread, half_slice]);
+        } else {
+            self.code
+                .op(Opcode::And, slot, &[header_dword(5), imm_ud(0x1ff)]);
+        }
+        self.code
+            .op(Opcode::Shl, slot, &[slot, imm_ud(self.code.lanes.ilog2())]);
+        let frames = self.lane_numbers();
+        self.code.op_on(
+            self.code.all_lanes(),
+            Opcode::Add,
+            frames,
+            &[frames, slot.retyped(UW)],
+        );
+        let offsets = self.code.temp(UD, false);
+        self.multiply_low(
+            offsets,
+            imm_ud(self.function.interface.frame_size()),
+            frames,
+        );
+        if self.function.families[Special::StackPointer.reg()].bytes() == 4 {
+            return offsets;
+        }
+        let wide = self.code.temp(UQ, false);
+        self.code.mov(wide, offsets);
+        wide
+    }
+
+    pub(super) fn copy_thread_header(&mut self, dst: Operand) {
+        self.code.op_on(
+            Mode::unmasked(8),
+            Opcode::Mov,
+            dst,
+            &[header_dword(0).strided(1)],
+        );
+    }
+
+    pub(super) fn thread_header(&mut self) -> Operand {
+        let header = self.code.block_temp(GRF_BYTES);
+        self.copy_thread_header(header);
+        header
+    }
+
+    pub(super) fn end_thread(&mut self) {
+        self.code.span = self
+            .function
+            .body
+            .last()
+            .map_or(self.code.span, |ret| ret.span);
+        let header = self.thread_header();
+        self.send(
+            Mode::unmasked(8),
+            Message::EndOfThread,
+            Operand::NULL,
+            header,
+            None,
+        );
+    }
+
+    pub(super) fn barrier(&mut self, fences: Fences) {
+        let flushes = fences.image && self.code.caps.gen8_encoding;
+        if fences.global_read || fences.global_write || flushes {
+            self.fence(Message::Fence { flush: flushes });
+        }
+        if fences.image && !flushes {
+            self.fence(Message::RenderFence);
+        }
+        let payload = self.code.block_temp(GRF_BYTES);
+        let id = [header_dword(2), imm_ud(self.code.caps.barrier_id_mask)];
+        self.code
+            .op_on(Mode::unmasked(8), Opcode::And, payload, &id);
+        self.send(
+            Mode::unmasked(8),
+            Message::Barrier,
+            Operand::NULL,
+            payload,
+            None,
+        );
+        self.wait_for(0);
+        if flushes {
+            self.fence(Message::SamplerFlush);
+        }
+    }
+
+    /// A fence is complete only once its reply has been read.
+    fn fence(&mut self, message: Message) {
+        let reply = self.code.block_temp(GRF_BYTES);
+        self.send(Mode::unmasked(8), message, reply, header_dword(0), None);
+        self.code.op_on(
+            Mode::unmasked(8),
+            Opcode::Mov,
+            null(UD).strided(1),
+            &[reply],
+        );
+    }
+
+    fn wait_for(&mut self, notification: u16) {
+        let mut wait = isa::Inst::new(Opcode::Wait, 1);
+        wait.no_mask = true;
+        wait.srcs[0] = Operand::new(Base::N0, UD, Region::SCALAR).plus(notification * 4);
+        self.code.push(wait);
+    }
+
+    /// A debugger signals the second notification count.
+    pub(super) fn wait_for_debugger(&mut self) {
+        self.wait_for(1);
+    }
+
+    /// Gives the result a GRF that starts with the timestamp's four dwords, for `REGION` to read.
+    pub(super) fn read_architecture_register(&mut self, inst: &Inst) {
+        let dst = self.dst(inst.dsts()[0], UD);
+        let timestamp = Operand::new(Base::TM0, UD, Region::stride(1));
+        self.code
+            .op_on(self.code.all_lanes(), Opcode::Mov, dst, &[imm(0, UD)]);
+        self.code
+            .op_on(Mode::unmasked(4), Opcode::Mov, dst, &[timestamp]);
+    }
+
+    pub(super) fn read_region(&mut self, inst: &Inst, dword: u32) -> Result<(), Diagnostic> {
+        let lanes = self.code.lanes;
+        if dword >= lanes.into() {
+            let message =
+                format!("`REGION` reads dword {dword}, but a register has {lanes} at SIMD{lanes}");
+            return Err(Diagnostic::error(inst.span, message));
+        }
+        let value = self.src(inst.srcs()[0], UD).lane(dword as u8);
+        self.assign(inst.dsts()[0], value);
+        Ok(())
+    }
+}

@@ -1,0 +1,286 @@
+//! How each register is defined and used, and so which instructions need no code of their own.
+
+use crate::analysis::{Block, BlockId, Dominators, Exit, Flow, Uniformity};
+use crate::entity::EntityVec;
+use crate::ir::{AluOp, Conversion, Family, Function, Inst, Op, Reg, Type};
+use crate::pass::Context;
+
+/// Bounds the recursion through instructions that wait for their user.
+const MAX_DEPTH: u8 = 24;
+const NOWHERE: u32 = u32::MAX;
+
+/// What becomes of a register's only definition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Treatment {
+    Emitted,
+    /// Users take the value as an immediate.
+    Constant,
+    /// Its one user emits it, perhaps in another form.
+    Deferred,
+    /// Users read its source's register, narrowed, extended or with a modifier.
+    Viewed,
+}
+
+/// Forms of source that every user of a register can take.
+#[derive(Clone, Copy)]
+struct Accepted {
+    narrow: bool,
+    modifiers: bool,
+    flag: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct RegUsage {
+    /// Counts stop at 255. A value on entry counts as a definition.
+    pub defs: u8,
+    pub uses: u8,
+    pub treatment: Treatment,
+    /// It has one definition, and all uses follow in the same block.
+    pub local: bool,
+    /// It has one definition, which dominates all uses. Known only when folding.
+    pub dominating: bool,
+    accepted: Accepted,
+    depth: u8,
+    def_block: BlockId,
+    pub def_at: u32,
+    /// The last place in the body where it is read. Known only when folding.
+    pub last_use: u32,
+    next_def: u32,
+}
+
+impl RegUsage {
+    /// Whether it keeps its value from entry throughout.
+    pub fn is_input(&self) -> bool {
+        self.defs == 1 && self.def_at == NOWHERE
+    }
+
+    pub fn takes_narrow(&self) -> bool {
+        self.accepted.narrow
+    }
+
+    pub fn only_reloaded(&self) -> bool {
+        self.dominating && self.accepted.flag
+    }
+}
+
+pub struct Usage<'a> {
+    function: &'a Function,
+    pub regs: EntityVec<Reg, RegUsage>,
+}
+
+impl<'a> Usage<'a> {
+    pub fn new(function: &'a Function, flow: &Flow, dominators: Option<&Dominators>) -> Self {
+        let unused = RegUsage {
+            defs: 0,
+            uses: 0,
+            treatment: Treatment::Emitted,
+            local: true,
+            dominating: dominators.is_some(),
+            accepted: Accepted {
+                narrow: true,
+                modifiers: true,
+                flag: true,
+            },
+            depth: 0,
+            def_block: BlockId(0),
+            def_at: NOWHERE,
+            last_use: 0,
+            next_def: NOWHERE,
+        };
+        let mut usage = Self {
+            function,
+            regs: EntityVec::filled(function.reg_count(), unused),
+        };
+        for reg in function.entry_regs() {
+            usage.regs[reg].defs = 1;
+            usage.regs[reg].local = false;
+        }
+        for (id, block) in flow.blocks.iter() {
+            for at in block.insts.clone() {
+                let inst = &function.body[at];
+                let accepted = accepted_by(inst);
+                for &src in inst.srcs() {
+                    usage.note_use(src, id, accepted, dominators);
+                }
+                for &dst in inst.dsts() {
+                    usage.note_def(dst, id, at, inst);
+                }
+            }
+            if let Exit::Branch { condition, .. } = block.exit {
+                let accepted = Accepted {
+                    narrow: false,
+                    modifiers: false,
+                    flag: true,
+                };
+                usage.note_use(condition, id, accepted, dominators);
+            }
+        }
+        usage
+    }
+
+    fn note_use(
+        &mut self,
+        reg: Reg,
+        block: BlockId,
+        by: Accepted,
+        dominators: Option<&Dominators>,
+    ) {
+        let usage = &mut self.regs[reg];
+        usage.uses = usage.uses.saturating_add(1);
+        usage.accepted.narrow &= by.narrow;
+        usage.accepted.modifiers &= by.modifiers;
+        usage.accepted.flag &= by.flag;
+        if usage.defs == 0 || usage.def_block != block {
+            usage.local = false;
+            usage.dominating &= usage.defs != 0
+                && dominators.is_some_and(|tree| tree.dominates(usage.def_block, block));
+        }
+    }
+
+    fn note_def(&mut self, reg: Reg, block: BlockId, at: usize, inst: &Inst) {
+        let usage = &mut self.regs[reg];
+        usage.defs = usage.defs.saturating_add(1);
+        usage.def_block = block;
+        usage.def_at = at as u32;
+        if usage.defs > 1 {
+            (usage.local, usage.dominating, usage.treatment) = (false, false, Treatment::Emitted);
+        } else if matches!(inst.op, Op::LoadImm(_) | Op::LoadUndefined) {
+            usage.treatment = Treatment::Constant;
+        }
+    }
+
+    pub fn constant(&self, reg: Reg) -> Option<u64> {
+        match self.definition(reg, Treatment::Constant)?.op {
+            Op::LoadImm(bits) => Some(bits),
+            _ => Some(0),
+        }
+    }
+
+    /// The only definition of `reg`, if it has that treatment.
+    pub fn definition(&self, reg: Reg, treatment: Treatment) -> Option<&'a Inst> {
+        let usage = &self.regs[reg];
+        (usage.treatment == treatment).then(|| &self.function.body[usage.def_at as usize])
+    }
+
+    /// Chooses the instructions to defer or view. It goes backwards, because folding one into its
+    /// user moves the last use of its sources.
+    pub fn choose_folds(&mut self, flow: &Flow, uniformity: &Uniformity, cx: &mut Context) {
+        for block in flow.blocks.values().iter().rev() {
+            if let Exit::Branch { condition, .. } = block.exit {
+                self.regs[condition].last_use = block.insts.end as u32;
+            }
+            for at in block.insts.clone().rev() {
+                let inst = &self.function.body[at];
+                let (mut reads_at, mut depth, mut outlives_block) = (at as u32, 0, false);
+                if let Some(treatment) = self.fold(inst, block, flow, uniformity)
+                    && cx.allow_rewrite(inst.span)
+                {
+                    let dst = &mut self.regs[inst.dsts()[0]];
+                    dst.treatment = treatment;
+                    (reads_at, depth, outlives_block) = (dst.last_use, dst.depth + 1, !dst.local);
+                    depth *= u8::from(treatment == Treatment::Deferred);
+                }
+                for &dst in inst.dsts() {
+                    self.regs[dst].next_def = at as u32;
+                }
+                for &src in inst.srcs() {
+                    let src = &mut self.regs[src];
+                    src.last_use = src.last_use.max(reads_at);
+                    src.depth = depth;
+                    src.local &= !outlives_block;
+                }
+            }
+        }
+    }
+
+    fn fold(
+        &self,
+        inst: &Inst,
+        block: &Block,
+        flow: &Flow,
+        uniformity: &Uniformity,
+    ) -> Option<Treatment> {
+        let &[dst] = inst.dsts() else { return None };
+        let usage = &self.regs[dst];
+        if !usage.dominating || usage.uses == 0 {
+            return None;
+        }
+        let kept_until =
+            |src: Reg, end: u32| !(usage.def_at..end).contains(&self.regs[src].next_def);
+        if self.makes_flag(inst, dst) {
+            let can_wait = usage.local && usage.uses == 1 && usage.depth < MAX_DEPTH;
+            let unchanged = || {
+                inst.srcs()
+                    .iter()
+                    .all(|&src| kept_until(src, usage.last_use))
+            };
+            return (can_wait && unchanged()).then_some(Treatment::Deferred);
+        }
+        let src = self.viewed_source(inst, usage.accepted)?;
+        let source = &self.regs[src];
+        let uniform = uniformity.is_uniform(src);
+        // A scalar is written for all lanes at once, even those that wait to read the old value.
+        let written_once = flow.blocks[source.def_block].within.is_none();
+        let written_together = block.insts.contains(&(source.def_at as usize));
+        let lasts = if usage.local {
+            kept_until(src, usage.last_use + 1)
+        } else {
+            source.dominating && (!uniform || written_once || written_together)
+        };
+        let in_register = source.defs > 0 && source.treatment != Treatment::Constant;
+        (lasts && in_register && uniform == uniformity.is_uniform(dst)).then_some(Treatment::Viewed)
+    }
+
+    /// Whether `inst` gives a bool that can be made right in a flag.
+    fn makes_flag(&self, inst: &Inst, dst: Reg) -> bool {
+        let in_bits = matches!(self.function.families[dst], Family::Bool | Family::BoolBit);
+        in_bits
+            && matches!(
+                inst.op,
+                Op::Compare(_) | Op::Convert { .. } | Op::Alu(AluOp::And | AluOp::Or | AluOp::Xor)
+            )
+    }
+
+    /// The source whose register already holds the result of `inst`, for users such as these.
+    fn viewed_source(&self, inst: &Inst, users: Accepted) -> Option<Reg> {
+        let srcs = inst.srcs();
+        let viewable = match inst.op {
+            Op::Alu(AluOp::Mov) => !inst.ty.is_bool(),
+            Op::Convert {
+                kind: Conversion::Plain,
+                from,
+            } if from.is_int() && inst.ty.is_int() => {
+                inst.ty.bytes() <= from.bytes() || (inst.ty.bytes() == 4 && users.narrow)
+            }
+            Op::Alu(AluOp::Abs) => inst.ty == Type::Float && users.modifiers,
+            Op::Alu(AluOp::Sub) if inst.ty == Type::Float && users.modifiers => {
+                let negates = self.constant(srcs[0]) == Some((-0f32).to_bits().into());
+                return negates.then_some(srcs[1]);
+            }
+            _ => false,
+        };
+        viewable.then(|| srcs[0])
+    }
+}
+
+fn accepted_by(inst: &Inst) -> Accepted {
+    use AluOp::*;
+    let (narrow, modifiers) = match inst.op {
+        Op::Alu(Add | Sub | Mul) | Op::Compare(_) => (inst.ty.is_int(), inst.ty == Type::Float),
+        Op::Alu(And | Or | Xor | Shl | Shr | Asr | Mov) => (true, false),
+        Op::Alu(Mad | Lrp | Div | Sqrt | Rsq | Rcp | Sin | Cos | Log | Exp) => {
+            (false, inst.ty == Type::Float)
+        }
+        Op::Convert {
+            kind: Conversion::Plain,
+            from,
+        } => (from.is_int(), false),
+        _ => (false, false),
+    };
+    let flag = matches!(inst.op, Op::Convert { .. }) && inst.ty == Type::Bool;
+    Accepted {
+        narrow,
+        modifiers,
+        flag,
+    }
+}
