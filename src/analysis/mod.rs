@@ -3,6 +3,7 @@
 mod dominators;
 mod flow;
 mod liveness;
+pub mod machine;
 mod multimap;
 mod uniformity;
 mod union_find;

@@ -1,0 +1,213 @@
+//! The blocks of a machine function, the paths that one lane can take, and the loops.
+
+use std::ops::Range;
+
+use crate::analysis::{BlockId, LoopId, MultiMap};
+use crate::entity::{Entity, EntityVec};
+use crate::isa::{Extra, Inst, Jump, Opcode};
+
+/// Whether lanes can arrive or leave just after `inst`.
+#[inline]
+pub fn ends_block(inst: &Inst) -> bool {
+    inst.opcode.is_branch() || matches!(inst.opcode, Opcode::Label(_) | Opcode::Do)
+}
+
+/// Straight code, and then at most one instruction that [`ends_block`].
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub positions: Range<u32>,
+    /// The innermost loop around the block.
+    pub within: Option<LoopId>,
+}
+
+/// The positions of a loop's `do` or label, and of its last backward branch.
+#[derive(Clone, Copy, Debug)]
+pub struct Loop {
+    pub head: u32,
+    pub end: u32,
+    /// 1 for an outermost loop.
+    pub depth: u32,
+    parent: Option<LoopId>,
+    /// An ancestor, spaced so that [`Layout::outermost`] takes logarithmic time.
+    skip: LoopId,
+}
+
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub blocks: EntityVec<BlockId, Block>,
+    /// Loops nest: those that cross in the text are widened until they do.
+    loops: EntityVec<LoopId, Loop>,
+    edges: Vec<(BlockId, BlockId)>,
+}
+
+/// An `if` or `do` whose end is yet to come.
+struct Open {
+    /// The first block inside.
+    first: BlockId,
+    /// Blocks that branch to just after the end.
+    exits: Vec<BlockId>,
+    /// Blocks that branch to the `while`.
+    continues: Vec<BlockId>,
+}
+
+impl Layout {
+    pub fn new(body: &[Inst], label_count: usize) -> Self {
+        let mut layout = Self {
+            blocks: EntityVec::default(),
+            loops: EntityVec::default(),
+            edges: Vec::new(),
+        };
+        layout.find_blocks(body, label_count);
+        layout.find_loops();
+        layout
+    }
+
+    pub fn predecessors(&self) -> MultiMap<BlockId, BlockId> {
+        MultiMap::new(self.blocks.len(), &self.edges)
+    }
+
+    pub fn depth(&self, block: &Block) -> u32 {
+        block.within.map_or(0, |id| self.loops[id].depth)
+    }
+
+    /// The outermost loop around `block` that passes `test`, which must also hold for the loops
+    /// inside any loop that passes it.
+    pub fn outermost(&self, block: BlockId, test: impl Fn(&Loop) -> bool) -> Option<&Loop> {
+        let passing = |id: LoopId| Some(&self.loops[id]).filter(|outer| test(outer));
+        let mut found = passing(self.blocks[block].within?)?;
+        while let Some(parent) = found.parent.and_then(passing) {
+            found = passing(found.skip).unwrap_or(parent);
+        }
+        Some(found)
+    }
+
+    /// Ends the open block at `position`, and returns it.
+    fn end_block(&mut self, position: u32) -> BlockId {
+        let start = self.blocks.values().last().map_or(1, |b| b.positions.end);
+        self.blocks.push(Block {
+            positions: start..position + 1,
+            within: None,
+        })
+    }
+
+    fn link(&mut self, sources: impl IntoIterator<Item = BlockId>, to: BlockId) {
+        (self.edges).extend(sources.into_iter().map(|from| (to, from)));
+    }
+
+    fn find_blocks(&mut self, body: &[Inst], label_count: usize) {
+        let (mut ifs, mut loops) = (Vec::<Open>::new(), Vec::<Open>::new());
+        let mut after_label = vec![BlockId(0); label_count];
+        let mut jumps = Vec::new();
+        for (inst, position) in body.iter().zip(1..).filter(|(inst, _)| ends_block(inst)) {
+            if inst.opcode == Opcode::While
+                && let Some(open) = loops.last_mut().filter(|open| !open.continues.is_empty())
+            {
+                let before = self.end_block(position - 1);
+                self.link(open.continues.drain(..).chain([before]), next(before));
+            }
+            let block = self.end_block(position);
+            let open = |exits| Open {
+                first: next(block),
+                exits,
+                continues: Vec::new(),
+            };
+            match (inst.opcode, ifs.last_mut(), loops.last_mut()) {
+                (Opcode::Label(label), ..) => after_label[label.index()] = next(block),
+                (Opcode::If, ..) => ifs.push(open(vec![block])),
+                (Opcode::Do, ..) => loops.push(open(Vec::new())),
+                (Opcode::Else, Some(open), _) => {
+                    self.link(open.exits.drain(..), next(block));
+                    open.exits.push(block);
+                }
+                (Opcode::Endif, Some(open), _) => {
+                    self.link(open.exits.drain(..), next(block));
+                    ifs.pop();
+                }
+                (Opcode::Break, _, Some(open)) => open.exits.push(block),
+                (Opcode::Cont, _, Some(open)) => open.continues.push(block),
+                (Opcode::While, _, Some(open)) => {
+                    self.link([block], open.first);
+                    self.link(open.exits.drain(..), next(block));
+                    loops.pop();
+                }
+                _ => {
+                    if let Extra::Branch {
+                        jip: Jump::Label(label),
+                        ..
+                    } = inst.extra
+                    {
+                        jumps.push((block, label));
+                    }
+                }
+            }
+            if falls_through(inst) {
+                self.link([block], next(block));
+            }
+        }
+        self.end_block(body.len() as u32);
+        for (from, label) in jumps {
+            self.link([from], after_label[label.index()]);
+        }
+    }
+
+    fn find_loops(&mut self) {
+        let mut last_block = EntityVec::filled(self.blocks.len(), None);
+        for &(to, from) in self.edges.iter().filter(|(to, from)| to <= from) {
+            last_block[to] = last_block[to].max(Some(from));
+        }
+        // From the last head up, a loop takes in the whole of each loop that starts inside it.
+        let mut later: Vec<(BlockId, BlockId)> = Vec::new();
+        for head in self.blocks.keys().rev() {
+            if let Some(last) = &mut last_block[head] {
+                while let Some((_, inner_last)) = later.pop_if(|(inner, _)| inner <= last) {
+                    *last = inner_last.max(*last);
+                }
+                later.push((head, *last));
+            }
+        }
+        let mut within: Option<LoopId> = None;
+        for block in self.blocks.keys() {
+            let start = self.blocks[block].positions.start;
+            while let Some(ended) = within.map(|id| self.loops[id]).filter(|l| l.end < start) {
+                within = ended.parent;
+            }
+            if let Some(last) = last_block[block] {
+                let end = self.blocks[last].positions.end - 1;
+                within = Some(self.add_loop(start - 1, end, within));
+            }
+            self.blocks[block].within = within;
+        }
+    }
+
+    fn add_loop(&mut self, head: u32, end: u32, parent: Option<LoopId>) -> LoopId {
+        let (depth, skip) = match parent {
+            None => (1, LoopId::new(self.loops.len())),
+            Some(id) => {
+                let parent = &self.loops[id];
+                let once = &self.loops[parent.skip];
+                let twice = &self.loops[once.skip];
+                let evenly_spaced = parent.depth - once.depth == once.depth - twice.depth;
+                (parent.depth + 1, if evenly_spaced { once.skip } else { id })
+            }
+        };
+        self.loops.push(Loop {
+            head,
+            end,
+            depth,
+            parent,
+            skip,
+        })
+    }
+}
+
+fn next(block: BlockId) -> BlockId {
+    BlockId(block.0 + 1)
+}
+
+fn falls_through(inst: &Inst) -> bool {
+    match inst.opcode {
+        Opcode::Else => false,
+        Opcode::While | Opcode::Break | Opcode::Cont | Opcode::Jmpi => inst.predicate.is_some(),
+        _ => true,
+    }
+}

@@ -1,0 +1,218 @@
+//! `regalloc`: gives each virtual register a place, and spills what does not fit.
+//!
+//! Flags come first, because a spilled flag becomes a general register. For each file, `place`
+//! scans the intervals once. If that fails, `victims` chooses values to live elsewhere, `segments`
+//! plans their short stays in registers, `spill` writes the code that moves them, and `place` tries
+//! again, with more held in reserve each time. Then `rewrite` puts the places into the code.
+
+mod copies;
+mod payload;
+mod place;
+mod report;
+mod rewrite;
+mod segments;
+mod spill;
+mod victims;
+
+use std::mem;
+use std::rc::Rc;
+
+use self::payload::Curbe;
+use self::place::{File, Places};
+use self::victims::Homes;
+use super::{Context, Failure, PassOption, PassResult};
+use crate::analysis::machine::{LiveRanges, RegisterClass};
+use crate::diagnostic::Diagnostic;
+use crate::isa::{Base, Flag, GRF_BYTES, GRF_COUNT, Inst};
+use crate::machine::{Function, Stage};
+
+pub const OPTIONS: &[PassOption] = &[
+    PassOption::flag("list", "list each value's place and interval"),
+    PassOption::number("registers", "use only the last N general registers"),
+    PassOption::number("flags", "use only N flags"),
+    PassOption::flag("spill-all", "keep every value in scratch between its uses"),
+    PassOption::flag("no-spill", "fail rather than spill"),
+    PassOption::number("spill-threshold", "fail if more than N values spill"),
+];
+
+const GRF: u32 = GRF_BYTES as u32;
+
+/// Instructions, each with the index of the input's instruction that it is or repeats.
+#[derive(Default)]
+struct Code {
+    body: Vec<Inst>,
+    origins: Vec<Option<u32>>,
+}
+
+impl Code {
+    fn push(&mut self, inst: Inst, origin: Option<u32>) {
+        self.body.push(inst);
+        self.origins.push(origin);
+    }
+}
+
+pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
+    let input = cx.analysis(|| LiveRanges::new(function));
+    let curbe = Curbe::lay_out(function, &input)?;
+    let (flag_file, general_file) = (flag_file(function, cx)?, general_file(function, cx)?);
+    let origins = (0..function.body.len() as u32).map(Some).collect();
+    let body = mem::take(&mut function.body);
+    let mut allocator = Allocator {
+        code: Code { body, origins },
+        live: input.clone(),
+        function,
+        curbe: &curbe,
+        cx,
+    };
+    let flags = allocator.allocate(flag_file)?;
+    let general = allocator.allocate(general_file)?;
+    let code = allocator.code;
+
+    if cx.options.flag("list") {
+        function.notes = report::listing(function, &input, &flags, &general);
+    }
+    function.body = rewrite::to_physical(code, &flags.places, &general.places)?.body;
+    function.stage = Stage::Physical {
+        curbe_size: curbe.size,
+    };
+    function.payload = curbe.entries;
+    function.storage = Default::default();
+    function.vreg_names = Default::default();
+    Ok(())
+}
+
+/// The flags that the options allow and that the code does not name itself.
+fn flag_file(function: &Function, cx: &Context) -> Result<File, Diagnostic> {
+    let mut usable = (1 << count_option(function, cx, "flags", 4)?) - 1;
+    for inst in &function.body {
+        let uses_flag = inst.predicate.is_some() || inst.flag_written().is_some();
+        let control = uses_flag.then_some(Base::Flag(inst.flag));
+        for base in [control, Some(inst.dst.base), Some(inst.srcs[0].base)] {
+            if let Some(Base::Flag(Flag::Physical(number))) = base {
+                usable &= !(1 << number);
+            }
+        }
+    }
+    let class = RegisterClass::Flag;
+    Ok(File { class, usable })
+}
+
+/// Never r0, which scratch messages and the end of the thread need.
+fn general_file(function: &Function, cx: &Context) -> Result<File, Diagnostic> {
+    let count = count_option(function, cx, "registers", u32::from(GRF_COUNT) - 1)?;
+    Ok(File {
+        class: RegisterClass::General,
+        usable: !(u128::MAX >> count),
+    })
+}
+
+fn count_option(function: &Function, cx: &Context, name: &str, max: u32) -> Result<u32, Diagnostic> {
+    match cx.options.number(name).unwrap_or(max) {
+        count if (1..=max).contains(&count) => Ok(count),
+        count => Err(Diagnostic::error(
+            function.interface.span,
+            format!("`regalloc` expected `{name}` from 1 to {max}, not {count}"),
+        )),
+    }
+}
+
+/// The outcome for one register file.
+struct Allocation {
+    places: Places,
+    homes: Homes,
+}
+
+struct Allocator<'a, 'cx> {
+    /// Its body is in `code`.
+    function: &'a mut Function,
+    code: Code,
+    live: Rc<LiveRanges>,
+    curbe: &'a Curbe,
+    cx: &'a mut Context<'cx>,
+}
+
+impl Allocator<'_, '_> {
+    fn allocate(&mut self, file: File) -> Result<Allocation, Failure> {
+        let spill_all = self.cx.options.flag("spill-all");
+        if !spill_all && let Ok(places) = self.place(file, &self.code, &self.live) {
+            let homes = Homes::default();
+            return Ok(Allocation { places, homes });
+        }
+        let forbidden = self.cx.options.flag("no-spill") || (self.cx.can_narrow && !spill_all);
+        let may_spill = file.class == RegisterClass::Flag || !forbidden;
+        let mut reserve = match file.class {
+            _ if spill_all => file.count(),
+            RegisterClass::Flag => 1,
+            RegisterClass::General => 12.min(file.count() / 2),
+        };
+        loop {
+            let outcome = self.spill_and_place(file, reserve, may_spill)?;
+            match outcome {
+                Some(allocation) => return Ok(allocation),
+                None => reserve = (2 * reserve).clamp(1, file.count()),
+            }
+        }
+    }
+
+    /// Spills until `reserve` registers are left for spilled values to visit, and places the rest.
+    /// Returns nothing if a larger reserve may succeed.
+    fn spill_and_place(
+        &mut self,
+        file: File,
+        reserve: u32,
+        may_spill: bool,
+    ) -> Result<Option<Allocation>, Failure> {
+        let (function, body, live) = (&mut *self.function, &self.code.body, &*self.live);
+        let limit = (file.count() - reserve) * GRF;
+        let crowded = |function: &Function| report::crowded(function, body, live, file);
+        let Some(mut homes) = victims::choose(function, body, live, file, limit, may_spill) else {
+            return Err(report::allocation_failed(crowded(function)));
+        };
+        // What is not lent to spilled values makes up for gaps between the others.
+        let budget = match file.class {
+            _ if limit == 0 => 0,
+            RegisterClass::Flag => file.count() * GRF,
+            RegisterClass::General => limit + reserve * GRF / 2,
+        };
+        let plan = segments::plan(function, live, file.class, &homes, budget);
+        let scratch_size = homes.assign(function, live);
+        let code = spill::insert(function, &self.code, live, &homes, &plan);
+        let spilled = LiveRanges::of_body(function, &code.body);
+        let places = match self.place(file, &code, &spilled) {
+            Ok(places) => places,
+            Err(_) if !may_spill => {
+                let crowded = report::crowded(self.function, &self.code.body, &self.live, file);
+                return Err(report::allocation_failed(crowded));
+            }
+            Err(_) if limit > 0 => return Ok(None),
+            Err(position) => return Err(report::cannot_spill(self.function, &code, position, file)),
+        };
+        if file.class == RegisterClass::General {
+            self.accept_spills(file, &homes, scratch_size)?;
+        }
+        (self.code, self.live) = (code, Rc::new(spilled));
+        Ok(Some(Allocation { places, homes }))
+    }
+
+    fn accept_spills(&mut self, file: File, homes: &Homes, scratch_size: u32) -> PassResult {
+        let (function, count) = (&*self.function, homes.in_scratch());
+        let crowded = || report::crowded(function, &self.code.body, &self.live, file);
+        if scratch_size > function.target.caps().max_scratch {
+            return Err(report::scratch_exhausted(crowded(), function, scratch_size));
+        }
+        let threshold = self.cx.options.number("spill-threshold");
+        if let Some(threshold) = threshold.filter(|&threshold| count > threshold) {
+            return Err(report::above_threshold(crowded(), count, threshold));
+        }
+        if count > 0 {
+            (self.cx).remark(|| report::spilled(crowded(), count, scratch_size));
+        }
+        self.function.scratch_size = scratch_size;
+        Ok(())
+    }
+
+    /// Fails with the position at which nothing was free.
+    fn place(&self, file: File, code: &Code, live: &LiveRanges) -> Result<Places, u32> {
+        place::place(self.function, &code.body, live, file, self.curbe)
+    }
+}

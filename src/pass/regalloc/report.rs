@@ -1,0 +1,144 @@
+//! What `regalloc` tells the user: its failures, its remarks and its listing.
+
+use super::place::File;
+use super::victims::Home;
+use super::{Allocation, Code, GRF};
+use crate::analysis::machine::{LiveRanges, RegisterClass};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::isa::{Inst, VReg};
+use crate::machine::{Function, Storage};
+use crate::pass::Failure;
+
+/// The most values that one message names.
+const MAX_NAMED: usize = 24;
+
+/// The worst point of a kernel.
+pub struct Crowded {
+    span: Span,
+    /// Says how much is needed there.
+    demand: String,
+    /// Names the values that are live there.
+    values: String,
+}
+
+impl Crowded {
+    fn diagnostic(self, message: String) -> Diagnostic {
+        let note = format!("this is the worst point: {}", self.demand);
+        (Diagnostic::error(self.span, message).with_note(note)).with_note(self.values)
+    }
+}
+
+pub fn crowded(function: &Function, body: &[Inst], live: &LiveRanges, file: File) -> Crowded {
+    let size = |reg| file.class.part_size(function.storage[reg]);
+    let pressure = live.pressure(size);
+    let peak = pressure.iter().skip(1).copied().max().unwrap_or(0);
+    let index = pressure.iter().skip(1).position(|&bytes| bytes == peak);
+    let position = index.unwrap_or(0) as u32 + 1;
+    let is_live = |reg: &VReg| size(*reg) > 0 && live.hulls[*reg].positions().contains(&position);
+    let mut values: Vec<_> = live.hulls.keys().filter(is_live).collect();
+    values.sort_by_key(|&reg| std::cmp::Reverse(size(reg) * live.of(reg).len() as u32));
+    let names = values.iter().take(MAX_NAMED);
+    let mut names: Vec<_> = names.map(|&reg| name(function, reg)).collect();
+    if values.len() > MAX_NAMED {
+        names.push(format!("and {} more", values.len() - MAX_NAMED));
+    }
+    let (needed, available) = (peak.div_ceil(GRF), file.count());
+    let gaps = if needed <= available {
+        ", but not in long enough runs"
+    } else {
+        ""
+    };
+    Crowded {
+        span: span_at(function, body, position),
+        demand: format!("{needed} registers are needed, and {available} are available{gaps}"),
+        values: format!("live here, largest first: {}", names.join(" ")),
+    }
+}
+
+pub fn allocation_failed(crowded: Crowded) -> Failure {
+    let message = format!("allocation failed: {}", crowded.demand);
+    Failure::too_wide(Diagnostic::error(crowded.span, message).with_note(crowded.values))
+}
+
+pub fn above_threshold(crowded: Crowded, count: u32, threshold: u32) -> Failure {
+    Failure::too_wide(crowded.diagnostic(format!(
+        "spills above the threshold: {count} values spill, and `spill-threshold` is {threshold}"
+    )))
+}
+
+pub fn scratch_exhausted(crowded: Crowded, function: &Function, bytes: u32) -> Failure {
+    let (target, limit) = (function.target, function.target.caps().max_scratch);
+    Failure::too_wide(crowded.diagnostic(format!(
+        "scratch space exhausted: spills need {bytes} bytes a thread, and {target} has {limit}"
+    )))
+}
+
+/// For an instruction that does not fit although every other value is spilled.
+pub fn cannot_spill(function: &Function, code: &Code, position: u32, file: File) -> Failure {
+    let is_the_users = |&position: &u32| code.origins[position as usize - 1].is_some();
+    let position = (position.max(1)..=code.body.len() as u32).find(is_the_users);
+    let span = span_at(function, &code.body, position.unwrap_or(0));
+    let registers = match file.class {
+        RegisterClass::Flag => "flags",
+        RegisterClass::General => "registers",
+    };
+    let message = format!(
+        "a value cannot spill: this instruction needs more {registers} at once than the {} available",
+        file.count()
+    );
+    Failure::too_wide(Diagnostic::error(span, message))
+}
+
+pub fn spilled(crowded: Crowded, count: u32, bytes: u32) -> Diagnostic {
+    crowded.diagnostic(format!("spilled {count} values to {bytes} bytes of scratch"))
+}
+
+/// A line for each of the input's values.
+pub fn listing(
+    function: &Function,
+    input: &LiveRanges,
+    flags: &Allocation,
+    general: &Allocation,
+) -> Vec<String> {
+    let general_place = |reg: VReg| match (general.homes.of(reg), general.places[reg]) {
+        (Some(Home::Scratch(slot)), _) => format!("scratch+{}", slot * GRF),
+        (None, Some(address)) => grf_place(address.into(), function.storage[reg]),
+        _ => "recomputed".to_owned(),
+    };
+    let line = |reg: VReg| {
+        let place = match (function.storage[reg], flags.homes.of(reg)) {
+            (Storage::Bytes(_), _) => general_place(reg),
+            (_, Some(Home::Word(word))) => general_place(word),
+            (_, Some(_)) => "recomputed".to_owned(),
+            (_, None) => {
+                let number = u32::from(flags.places[reg].unwrap_or(0)) / GRF;
+                format!("f{}.{}", number / 2, number % 2)
+            }
+        };
+        let (name, hull) = (name(function, reg), input.hulls[reg]);
+        format!("{name:<12} {place:<14} [{}, {}]", hull.start, hull.end)
+    };
+    input.by_start(|_| true).into_iter().map(line).collect()
+}
+
+/// `r4`, `r4-r5`, or `r4+8` for the bytes from 8 up.
+fn grf_place(address: u32, storage: Storage) -> String {
+    let grf = address / GRF;
+    match storage {
+        Storage::Bytes(bytes @ 33..) => {
+            format!("r{grf}-r{}", grf + (u32::from(bytes) - 1) / GRF)
+        }
+        Storage::Bytes(32) => format!("r{grf}"),
+        _ => format!("r{grf}+{}", address % GRF),
+    }
+}
+
+fn name(function: &Function, reg: VReg) -> String {
+    format!("%{}", function.vreg_names.name(reg))
+}
+
+fn span_at(function: &Function, body: &[Inst], position: u32) -> Span {
+    let inst = body.get((position as usize).wrapping_sub(1));
+    let span = inst.map(|inst| inst.span).filter(|&span| span != Span::NONE);
+    span.unwrap_or(function.interface.span)
+}
