@@ -5,6 +5,7 @@ mod analysis;
 #[doc(hidden)]
 pub mod cli;
 mod diagnostic;
+mod emit;
 mod entity;
 mod exec;
 mod ir;

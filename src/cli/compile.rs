@@ -1,5 +1,6 @@
 //! The options of every tool that compiles.
 
+use crate::diagnostic::nearest;
 use crate::ir::SimdWidth;
 use crate::isa::Target;
 use crate::pass::{OptLevel, Options};
@@ -101,13 +102,14 @@ impl PipelineArgs {
 }
 
 pub(crate) fn parse_target(text: &str) -> Result<Target, String> {
-    Ok(match text {
-        "ivb" => Target::Ivb,
-        "hsw" => Target::Hsw,
-        "bdw" => Target::Bdw,
-        "skl" => Target::Skl,
-        "kbl" => Target::Kbl,
-        _ => return Err("expected ivb, hsw, bdw, skl or kbl".to_owned()),
+    Target::from_name(text).ok_or_else(|| {
+        let names = Target::ALL.map(Target::name);
+        let guess = nearest(text, names).map(|name| format!("; did you mean `{name}`?"));
+        format!(
+            "expected one of {}{}",
+            names.join(", "),
+            guess.unwrap_or_default()
+        )
     })
 }
 

@@ -1,7 +1,6 @@
 //! What a pass can ask of the manager, and how it fails.
 
 use std::any::{Any, TypeId};
-use std::fmt::{self, Write};
 use std::rc::Rc;
 
 use super::{OptionValues, Options, Report};
@@ -72,11 +71,6 @@ impl Context<'_> {
             let severity = Severity::Remark;
             (self.report.diagnostics).push(Diagnostic { severity, ..make() });
         }
-    }
-
-    /// Adds a line to the listing, which tools print as comments above their output.
-    pub fn list(&mut self, line: fmt::Arguments) {
-        writeln!(self.report.listing, "; {line}").expect("a string takes any text");
     }
 
     /// Asks to make one optional change to the code at `span`, and counts it for `-bisect-limit`.

@@ -16,9 +16,17 @@ use crate::module::{Kernel, Module};
 /// Watches passes run. Except around a pass on the whole file, the module that an observer sees
 /// holds only the kernel at hand.
 pub trait Observer {
+    /// Whether a standard pipeline should run this pass, which only prints, for the observer's sake.
+    fn watches(&self, _pass: &Pass) -> bool {
+        false
+    }
+
     fn before(&mut self, _pass: &'static Pass, _module: &Module) {}
 
-    /// An error ends the pipeline.
+    /// The pass has just returned, whether or not it succeeded.
+    fn returned(&mut self) {}
+
+    /// The pass has succeeded. An error from here ends the pipeline.
     fn after(&mut self, _pass: &'static Pass, _module: &Module) -> Result<(), Vec<Diagnostic>> {
         Ok(())
     }
@@ -33,8 +41,6 @@ pub trait Observer {
 pub struct Report {
     /// Warnings and remarks.
     pub diagnostics: Vec<Diagnostic>,
-    /// What passes were asked to list, as comment lines.
-    pub listing: String,
     /// The number of rewrites that optimisations asked to make.
     pub rewrites: u64,
 }
@@ -114,7 +120,7 @@ impl<'a, 'o> Manager<'a, 'o> {
         let name = &interface.name;
         let message = match (target.zip(options.target), width.zip(options.width)) {
             (Some((own, asked)), _) if own != asked => {
-                format!("`-target={asked:?}` contradicts `{name}`, which is code for {own:?}")
+                format!("`-target={asked}` contradicts `{name}`, which is code for {own}")
             }
             (_, Some((own, asked))) if own != asked => format!(
                 "`-simd={}` contradicts `{name}`, which has `.simd_width {}`",
@@ -213,9 +219,9 @@ impl<'a, 'o> Manager<'a, 'o> {
         for step in steps {
             let kernel = &module.kernels[0];
             let stage = Stage::of(kernel);
-            match step.pass.run.stages() {
-                Some((takes, _)) if takes < stage && step.implied => {}
-                Some((takes, _)) if takes != stage => {
+            match step.pass.run.takes() {
+                Some(takes) if step.implied && (takes < stage || self.is_unseen(step)) => {}
+                Some(takes) if takes != stage => {
                     return Err(wrong_stage(step.pass, takes, kernel).into());
                 }
                 _ => self.run_step(step, module)?,
@@ -224,16 +230,37 @@ impl<'a, 'o> Manager<'a, 'o> {
         Ok(())
     }
 
+    /// Whether `step` only adds to a text that nobody will look at.
+    fn is_unseen(&self, step: &Step) -> bool {
+        let stop_after = self.pipeline.options.stop_after.as_deref();
+        let is_watched = |observer: &&mut dyn Observer| observer.watches(step.pass);
+        step.pass.only_prints
+            && stop_after != Some(step.pass.name)
+            && !self.observers.iter().any(is_watched)
+    }
+
     fn run_step(&mut self, step: &Step, module: &mut Module) -> PassResult {
         for observer in self.observers.iter_mut() {
             observer.before(step.pass, module);
         }
-        self.call(step, module)?;
-        self.analyses.end_pass();
+        let result = self.call(step, module);
         for observer in self.observers.iter_mut() {
-            observer.after(step.pass, module)?;
+            observer.returned();
         }
-        Ok(())
+        result?;
+        self.analyses.end_pass();
+        let verdict = match self.verifies() {
+            true => module.verify(),
+            false => Ok(()),
+        };
+        // Observers get to print even what does not verify, which is when that helps most.
+        let observed = (self.observers.iter_mut()).try_for_each(|o| o.after(step.pass, module));
+        verdict.map_err(|errors| blame(step.pass, errors))?;
+        Ok(observed?)
+    }
+
+    fn verifies(&self) -> bool {
+        self.pipeline.options.verify_each || cfg!(debug_assertions)
     }
 
     fn call(&mut self, step: &Step, module: &mut Module) -> PassResult {
@@ -243,13 +270,14 @@ impl<'a, 'o> Manager<'a, 'o> {
             width: self.width,
             can_narrow: self.can_narrow,
             relaxed_math: settings.relaxed_math,
-            verify: settings.verify_each || cfg!(debug_assertions),
+            verify: self.verifies(),
             options: &step.options,
             pass: step.pass.name,
             settings,
             report: &mut self.report,
             analyses: &mut self.analyses,
         };
+        module.kernels.iter_mut().for_each(drop_listings);
         match (step.pass.run, module.kernels.first_mut()) {
             (Run::Module(run), _) => run(module, &mut cx),
             (Run::Gen(run), Some(Kernel::Gen(function))) => run(function, &mut cx),
@@ -268,6 +296,18 @@ impl<'a, 'o> Manager<'a, 'o> {
             _ => unreachable!("the stage was checked"),
         }
     }
+}
+
+/// Removes what an earlier pass wrote only for the reader, since the next pass makes it stale.
+fn drop_listings(kernel: &mut Kernel) {
+    if let Kernel::Gen(function) = kernel {
+        function.liveness = None;
+    }
+}
+
+fn blame(pass: &Pass, errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let note = format!("the kernel was valid until `{}` ran", pass.name);
+    (errors.into_iter().map(|error| error.with_note(&note))).collect()
 }
 
 fn wrong_stage(pass: &Pass, takes: Stage, kernel: &Kernel) -> Diagnostic {

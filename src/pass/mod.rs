@@ -14,6 +14,7 @@ mod manager;
 mod options;
 mod pipeline;
 mod select;
+mod regalloc;
 mod table;
 
 pub use context::{Context, Failure, PassResult};

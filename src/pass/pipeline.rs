@@ -2,6 +2,7 @@
 
 use super::table::{O0, O2};
 use super::{OptionValues, PASSES, Pass, Stage};
+use crate::diagnostic::nearest;
 use crate::ir::SimdWidth;
 use crate::isa::Target;
 
@@ -13,6 +14,16 @@ pub enum OptLevel {
     O0,
     /// With every optimisation.
     O2,
+}
+
+impl OptLevel {
+    /// The passes, each written as in `-pass=`.
+    pub(crate) fn entries(self) -> &'static [&'static str] {
+        match self {
+            OptLevel::O0 => O0,
+            OptLevel::O2 => O2,
+        }
+    }
 }
 
 /// What to run, and for which machine. The default runs nothing.
@@ -163,14 +174,10 @@ fn append_level(steps: &mut Vec<Step>, level: OptLevel) -> Result<(), PipelineEr
         .map(|(_, leaves)| leaves)
         .max()
         .unwrap_or(Stage::Gen);
-    let entries = match level {
-        OptLevel::O0 => O0,
-        OptLevel::O2 => O2,
-    };
-    for entry in entries {
+    for entry in level.entries() {
         let mut step = Step::parse(entry)?;
         step.implied = true;
-        if (step.pass.run.stages()).is_none_or(|(takes, _)| takes >= reached) {
+        if step.pass.run.takes().is_none_or(|takes| takes >= reached) {
             steps.push(step);
         }
     }
@@ -205,11 +212,10 @@ fn position(steps: &[Step], name: &str) -> Result<usize, PipelineError> {
 fn find_pass(name: &str) -> Result<&'static Pass, PipelineError> {
     let found = PASSES.iter().find(|pass| pass.name == name);
     found.ok_or_else(|| {
-        let names = PASSES.iter().map(|pass| pass.name);
-        let nearest = names.min_by_key(|known| strsim::damerau_levenshtein(name, known));
-        let nearest = nearest.unwrap_or_default();
+        let guess = nearest(name, PASSES.iter().map(|pass| pass.name));
+        let guess = guess.map_or(String::new(), |name| format!(" did you mean `{name}`?"));
         PipelineError(format!(
-            "unknown pass `{name}`; did you mean `{nearest}`? `-list-passes` shows them all"
+            "unknown pass `{name}`;{guess} `-list-passes` shows them all"
         ))
     })
 }

@@ -13,10 +13,11 @@ pub static PASSES: &[Pass] = &[
     Pass::new("expand-ops", Run::Gen(super::expand_ops::run), "Rewrites 64-bit, half, work-group and other long operations as simple Gen IR"),
     Pass::new("fix-bools", Run::Gen(super::fix_bools::run), "Keeps bools in flags within a block, and in stored forms beyond it"),
     Pass::new("alloc-image-info", Run::Gen(super::alloc_image_info::run), "Gives each fact about an image one input register"),
-    Pass::new("liveness", Run::Gen(super::liveness::run), "Prints live sets and intervals, allowing for lanes that wait"),
+    Pass::new("liveness", Run::Gen(super::liveness::run), "Prints live sets and intervals, allowing for lanes that wait").only_printing(),
 
     // Machine IR.
     Pass::new("select", Run::Select(super::select::run), "Turn Gen IR into machine IR on virtual registers").with_options(super::select::OPTIONS),
+    Pass::new("regalloc", Run::Allocate(super::regalloc::run), "Assigns general and flag registers and the thread payload, and spills what does not fit").with_options(super::regalloc::OPTIONS),
     Pass::new("encode", Run::Encode(super::encode::run), "Resolves branches, validates, and turns each instruction into bytes").with_options(super::encode::OPTIONS),
 
     // Edits, for reducing a kernel by hand.
@@ -28,7 +29,9 @@ pub(super) const O0: &[&str] = &[
     "expand-ops",
     "fix-bools",
     "alloc-image-info",
+    "liveness",
     "select",
+    "regalloc",
     "encode",
 ];
 
@@ -38,7 +41,9 @@ pub(super) const O2: &[&str] = &[
     "expand-ops",
     "fix-bools",
     "alloc-image-info",
+    "liveness",
     "select<fold>",
+    "regalloc",
     "encode",
 ];
 
@@ -49,6 +54,8 @@ pub struct Pass {
     pub run: Run,
     pub summary: &'static str,
     pub options: &'static [PassOption],
+    /// Changes no code, so the standard pipelines skip it unless its output will be seen.
+    pub only_prints: bool,
 }
 
 impl Pass {
@@ -58,11 +65,19 @@ impl Pass {
             run,
             summary,
             options: &[],
+            only_prints: false,
         }
     }
 
     const fn with_options(self, options: &'static [PassOption]) -> Self {
         Self { options, ..self }
+    }
+
+    const fn only_printing(self) -> Self {
+        Self {
+            only_prints: true,
+            ..self
+        }
     }
 }
 
@@ -81,6 +96,11 @@ pub enum Run {
 }
 
 impl Run {
+    /// The stage that the pass takes, unless any will do.
+    pub fn takes(self) -> Option<Stage> {
+        self.stages().map(|(takes, _)| takes)
+    }
+
     /// The stage that the pass takes and the one that it leaves, unless any will do.
     pub fn stages(self) -> Option<(Stage, Stage)> {
         Some(match self {

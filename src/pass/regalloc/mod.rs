@@ -20,6 +20,7 @@ use std::rc::Rc;
 use self::payload::Curbe;
 use self::place::{File, Places};
 use self::victims::Homes;
+use super::check_allocation::check_allocation;
 use super::{Context, Failure, PassOption, PassResult};
 use crate::analysis::machine::{LiveRanges, RegisterClass};
 use crate::diagnostic::Diagnostic;
@@ -28,6 +29,7 @@ use crate::machine::{Function, Stage};
 
 pub const OPTIONS: &[PassOption] = &[
     PassOption::flag("list", "list each value's place and interval"),
+    PassOption::flag("check", "prove the allocation, as `-verify-each` does"),
     PassOption::number("registers", "use only the last N general registers"),
     PassOption::number("flags", "use only N flags"),
     PassOption::flag("spill-all", "keep every value in scratch between its uses"),
@@ -55,6 +57,7 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     let input = cx.analysis(|| LiveRanges::new(function));
     let curbe = Curbe::lay_out(function, &input)?;
     let (flag_file, general_file) = (flag_file(function, cx)?, general_file(function, cx)?);
+    let unallocated = (cx.verify || cx.options.flag("check")).then(|| function.clone());
     let origins = (0..function.body.len() as u32).map(Some).collect();
     let body = mem::take(&mut function.body);
     let mut allocator = Allocator {
@@ -71,13 +74,19 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     if cx.options.flag("list") {
         function.notes = report::listing(function, &input, &flags, &general);
     }
-    function.body = rewrite::to_physical(code, &flags.places, &general.places)?.body;
+    let code = rewrite::to_physical(code, &flags.places, &general.places)?;
+    function.body = code.body;
     function.stage = Stage::Physical {
         curbe_size: curbe.size,
     };
     function.payload = curbe.entries;
     function.storage = Default::default();
     function.vreg_names = Default::default();
+    if let Some(unallocated) = unallocated
+        && let Some(warning) = check_allocation(&unallocated, function, &code.origins)?
+    {
+        cx.warn(warning.span, warning.message);
+    }
     Ok(())
 }
 
@@ -85,8 +94,7 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
 fn flag_file(function: &Function, cx: &Context) -> Result<File, Diagnostic> {
     let mut usable = (1 << count_option(function, cx, "flags", 4)?) - 1;
     for inst in &function.body {
-        let uses_flag = inst.predicate.is_some() || inst.flag_written().is_some();
-        let control = uses_flag.then_some(Base::Flag(inst.flag));
+        let control = inst.names_flag().then_some(Base::Flag(inst.flag));
         for base in [control, Some(inst.dst.base), Some(inst.srcs[0].base)] {
             if let Some(Base::Flag(Flag::Physical(number))) = base {
                 usable &= !(1 << number);
@@ -106,7 +114,12 @@ fn general_file(function: &Function, cx: &Context) -> Result<File, Diagnostic> {
     })
 }
 
-fn count_option(function: &Function, cx: &Context, name: &str, max: u32) -> Result<u32, Diagnostic> {
+fn count_option(
+    function: &Function,
+    cx: &Context,
+    name: &str,
+    max: u32,
+) -> Result<u32, Diagnostic> {
     match cx.options.number(name).unwrap_or(max) {
         count if (1..=max).contains(&count) => Ok(count),
         count => Err(Diagnostic::error(
@@ -185,7 +198,9 @@ impl Allocator<'_, '_> {
                 return Err(report::allocation_failed(crowded));
             }
             Err(_) if limit > 0 => return Ok(None),
-            Err(position) => return Err(report::cannot_spill(self.function, &code, position, file)),
+            Err(position) => {
+                return Err(report::cannot_spill(self.function, &code, position, file));
+            }
         };
         if file.class == RegisterClass::General {
             self.accept_spills(file, &homes, scratch_size)?;

@@ -2,9 +2,9 @@
 //!
 //! A set of registers is a `u128`. The four flags are placed as if they were GRFs.
 
+use super::GRF;
 use super::copies::{may_overlap, virtual_copy};
 use super::payload::Curbe;
-use super::GRF;
 use crate::analysis::machine::{Interval, LiveRanges, RegisterClass};
 use crate::entity::{Entity, EntityVec};
 use crate::isa::{Base, Inst, VReg};
@@ -276,7 +276,8 @@ impl<'a> Scan<'a> {
         let first = (offset / GRF) as usize;
         let hosting = live.of(host).get(first..first + live.of(reg).len())?;
         let vacant = offset % GRF == 0 && hosting.iter().all(|part| part.start == end);
-        if !vacant || self.values.wishes[reg] != Wish::None {
+        let large_enough = self.values.part_size(host) >= self.values.part_size(reg);
+        if !vacant || !large_enough || self.values.wishes[reg] != Wish::None {
             return None;
         }
         if self.places[host].is_none() {
@@ -293,7 +294,9 @@ impl<'a> Scan<'a> {
     /// The GRFs that `reg` uses if it starts at `grf`.
     fn footprint(&self, reg: VReg, grf: u32) -> u128 {
         let parts = self.values.live.of(reg).iter().zip(grf..);
-        parts.fold(0, |set, (part, grf)| set | u128::from(!part.is_empty()) << grf)
+        parts.fold(0, |set, (part, grf)| {
+            set | u128::from(!part.is_empty()) << grf
+        })
     }
 
     fn take(&mut self, reg: VReg, first: u32) {

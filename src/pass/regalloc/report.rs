@@ -90,7 +90,9 @@ pub fn cannot_spill(function: &Function, code: &Code, position: u32, file: File)
 }
 
 pub fn spilled(crowded: Crowded, count: u32, bytes: u32) -> Diagnostic {
-    crowded.diagnostic(format!("spilled {count} values to {bytes} bytes of scratch"))
+    crowded.diagnostic(format!(
+        "spilled {count} values to {bytes} bytes of scratch"
+    ))
 }
 
 /// A line for each of the input's values.
@@ -139,6 +141,8 @@ fn name(function: &Function, reg: VReg) -> String {
 
 fn span_at(function: &Function, body: &[Inst], position: u32) -> Span {
     let inst = body.get((position as usize).wrapping_sub(1));
-    let span = inst.map(|inst| inst.span).filter(|&span| span != Span::NONE);
+    let span = inst
+        .map(|inst| inst.span)
+        .filter(|&span| span != Span::NONE);
     span.unwrap_or(function.interface.span)
 }

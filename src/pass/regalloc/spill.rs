@@ -72,7 +72,10 @@ pub fn insert(
             writer.redirect(&mut inst, &segments[index], temporaries[index]);
         }
         writer.output.push(inst, origin);
-        for &(_, index) in here.iter().filter(|m| segments[m.1].store == Some(position)) {
+        for &(_, index) in here
+            .iter()
+            .filter(|m| segments[m.1].store == Some(position))
+        {
             writer.store(&segments[index], temporaries[index]);
         }
     }

@@ -73,12 +73,14 @@ struct Slots {
 
 impl Slots {
     fn take(&mut self, length: usize, start: u32, end: u32) -> u32 {
-        self.free.resize(self.free.len().max(length + 1), Vec::new());
+        self.free
+            .resize(self.free.len().max(length + 1), Vec::new());
         while let Some(&Reverse((_, slot, length))) = self.taken.peek().filter(|t| t.0.0 < start) {
             self.free[length].push(slot);
             self.taken.pop();
         }
-        let reused = (length..self.free.len()).find_map(|have| Some((self.free[have].pop()?, have)));
+        let reused =
+            (length..self.free.len()).find_map(|have| Some((self.free[have].pop()?, have)));
         let slot = match reused {
             Some((slot, have)) => {
                 if have > length {
@@ -133,7 +135,9 @@ pub fn choose(
     let (mut taken, mut position) = (0, 0);
     for reg in live.by_start(|reg| size(reg) > 0) {
         let start = live.hulls[reg].start;
-        taken -= releases[position as usize..start as usize].iter().sum::<u32>();
+        taken -= releases[position as usize..start as usize]
+            .iter()
+            .sum::<u32>();
         position = start;
         let mut area = 0.0;
         for part in live.of(reg).iter().filter(|part| !part.is_empty()) {
@@ -147,7 +151,10 @@ pub fn choose(
         };
         if let Some(unit_cost) = unit_cost {
             // Positive floats are in the order of their bits.
-            candidates.push(Reverse(((unit_cost * usages[reg].cost / area).to_bits(), reg)));
+            candidates.push(Reverse((
+                (unit_cost * usages[reg].cost / area).to_bits(),
+                reg,
+            )));
         }
         while taken > limit {
             let Some(Reverse((_, victim))) = candidates.pop() else {
@@ -191,7 +198,10 @@ fn usages(live: &LiveRanges) -> EntityVec<VReg, Usage> {
 fn can_repeat(inst: &Inst) -> bool {
     inst.opcode == Opcode::Mov
         && matches!(inst.srcs[0].base, Base::Immediate(_) | Base::Grf(0))
-        && matches!(inst.dst.base, Base::Virtual(_) | Base::Flag(Flag::Virtual(_)))
+        && matches!(
+            inst.dst.base,
+            Base::Virtual(_) | Base::Flag(Flag::Virtual(_))
+        )
         && inst.predicate.is_none()
         && inst.condition.is_none()
         && !inst.writes_accumulator

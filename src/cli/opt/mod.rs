@@ -1,0 +1,187 @@
+//! `gbe-opt`: reads a kernel at any stage, runs passes on it, and writes it out.
+
+mod watch;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use self::watch::{Printer, Timer, WatchArgs};
+use super::compile::CompileArgs;
+use super::input::Input;
+use super::{parse_args, write_atomically};
+use crate::diagnostic::Diagnostic;
+use crate::emit::Format;
+use crate::module::Module;
+use crate::pass::{Observer, OptLevel, PASSES, Pipeline, PipelineError};
+
+const EXAMPLES: &str = "\
+Examples:
+  gbe-opt kernel.gir                                  check and print a kernel
+  gbe-opt kernel.gir -pass=fix-bools                  run one pass
+  gbe-opt kernel.gir -O2 -print-changed               show what each pass does
+  gbe-opt kernel.gir -target=skl -emit=bin -o k.bin   compile for Beignet's runtime
+  gbe-opt kernel.gir -O2 -pass-option=regalloc.list   show where each value lives
+  gbe-opt k.bin                                       disassemble a program binary
+
+Long options take one dash or two. Exit status: 0 success, 1 bad input, 2 wrong usage.";
+
+/// Runs compiler passes on Gen IR, machine IR or a program binary
+#[derive(clap::Parser)]
+#[command(name = "gbe-opt", version, after_help = EXAMPLES, args_override_self = true)]
+struct Args {
+    /// Text at any stage, or a program binary; `-` is standard input
+    #[arg(default_value = "-")]
+    file: PathBuf,
+
+    /// Write to this file, and not to standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+
+    /// What to write. Code first gets the passes that it lacks: `-O2` if none is named
+    #[arg(long, value_enum, default_value_t, value_name = "FORMAT")]
+    emit: Format,
+
+    /// List the passes and their options
+    #[arg(long)]
+    list_passes: bool,
+
+    #[command(flatten)]
+    compile: CompileArgs,
+
+    #[command(flatten)]
+    watch: WatchArgs,
+}
+
+impl Args {
+    fn pipeline(&self) -> Result<Pipeline, PipelineError> {
+        let pipeline = Pipeline::new(self.compile.options(self.emit.needs_code()))?;
+        (self.watch.named_passes()).try_for_each(|name| pipeline.require(name))?;
+        Ok(pipeline)
+    }
+}
+
+/// The `gbe-opt` tool.
+pub fn opt() -> ExitCode {
+    let args: Args = parse_args();
+    if args.list_passes {
+        print!("{}", pass_list());
+        return ExitCode::SUCCESS;
+    }
+    let pipeline = match args.pipeline() {
+        Ok(pipeline) => pipeline,
+        Err(error) => {
+            eprintln!("error: {error}");
+            return ExitCode::from(2);
+        }
+    };
+    match run(&args, &pipeline) {
+        Ok(status) => status,
+        Err(message) => {
+            eprintln!("error: {message}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(args: &Args, pipeline: &Pipeline) -> Result<ExitCode, String> {
+    let input = Input::read(&args.file)?;
+    let Processed {
+        output,
+        diagnostics,
+    } = process(args, pipeline, input.module());
+    input.source().report(&diagnostics);
+    let Some(output) = output else {
+        return Ok(ExitCode::FAILURE);
+    };
+    write(args.output.as_deref(), &output)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// What became of one module.
+struct Processed {
+    /// Nothing after an error.
+    output: Option<Vec<u8>>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+fn process(args: &Args, pipeline: &Pipeline, parsed: Result<Module, Vec<Diagnostic>>) -> Processed {
+    let mut diagnostics = Vec::new();
+    let output = parsed.and_then(|mut module| {
+        diagnostics = run_passes(args, pipeline, &mut module)?;
+        let target = args.compile.target.unwrap_or_default();
+        let emitted = (module.emit_for(args.emit, target)).map_err(|error| vec![error])?;
+        diagnostics.extend(emitted.warnings);
+        Ok(emitted.bytes)
+    });
+    Processed {
+        output: output.map_err(|errors| diagnostics.extend(errors)).ok(),
+        diagnostics,
+    }
+}
+
+/// Returns the warnings and remarks.
+fn run_passes(
+    args: &Args,
+    pipeline: &Pipeline,
+    module: &mut Module,
+) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+    let mut printer = Printer::new(&args.watch);
+    let mut timer = args.watch.time_passes.then(Timer::default);
+    let mut observers: Vec<&mut dyn Observer> = Vec::new();
+    observers.extend(printer.as_mut().map(|printer| printer as _));
+    observers.extend(timer.as_mut().map(|timer| timer as _));
+    let result = pipeline.run_observed(module, &mut observers);
+    if let Some(timer) = timer {
+        eprint!("{timer}");
+    }
+    let report = result?;
+    if let Some(limit) = args.compile.pipeline.bisect_limit {
+        let asked = report.rewrites;
+        eprintln!("bisect: made {} of {asked} rewrites", limit.min(asked));
+    }
+    Ok(report.diagnostics)
+}
+
+fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), String> {
+    match path.filter(|&path| path != Path::new("-")) {
+        Some(path) => write_atomically(path, bytes)
+            .map_err(|error| format!("cannot write {}: {error}", path.display())),
+        None => {
+            let mut stdout = io::stdout().lock();
+            (stdout.write_all(bytes).and_then(|()| stdout.flush()))
+                .map_err(|error| format!("cannot write to standard output: {error}"))
+        }
+    }
+}
+
+fn pass_list() -> String {
+    let mut text = String::new();
+    let mut groups = PASSES
+        .iter()
+        .map(|pass| pass.run.takes())
+        .collect::<Vec<_>>();
+    groups.sort_by_key(|&takes| (takes.is_none(), takes));
+    groups.dedup();
+    for takes in groups {
+        text += &match takes {
+            Some(stage) => format!("Passes on {stage}:\n"),
+            None => "Passes on any stage:\n".to_owned(),
+        };
+        for pass in PASSES.iter().filter(|pass| pass.run.takes() == takes) {
+            text += &format!("  {:<22} {}\n", pass.name, pass.summary);
+            for option in pass.options {
+                text += &format!(
+                    "    {:<22} {}\n",
+                    format!("<{}>", option.usage()),
+                    option.help
+                );
+            }
+        }
+        text += "\n";
+    }
+    for level in [OptLevel::O0, OptLevel::O2] {
+        text += &format!("-{level:?} is -pass='{}'\n", level.entries().join(","));
+    }
+    text
+}

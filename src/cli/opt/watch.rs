@@ -1,0 +1,194 @@
+//! The options that show passes at work. They write to standard error.
+
+use std::fmt;
+use std::io;
+use std::time::{Duration, Instant};
+
+use similar::TextDiff;
+
+use crate::cli::wants_color;
+use crate::diagnostic::Diagnostic;
+use crate::module::Module;
+use crate::pass::{Observer, Pass};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Watching passes")]
+pub struct WatchArgs {
+    /// Print each kernel before these passes
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    print_before: Vec<String>,
+
+    /// Print each kernel after these passes
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    print_after: Vec<String>,
+
+    /// Print each kernel before every pass
+    #[arg(long)]
+    print_before_all: bool,
+
+    /// Print each kernel after every pass
+    #[arg(long)]
+    print_after_all: bool,
+
+    /// Print what each pass changes, as a diff
+    #[arg(long)]
+    print_changed: bool,
+
+    /// Print the time that each pass takes
+    #[arg(long)]
+    pub time_passes: bool,
+}
+
+impl WatchArgs {
+    pub fn named_passes(&self) -> impl Iterator<Item = &str> {
+        (self.print_before.iter().chain(&self.print_after)).map(String::as_str)
+    }
+}
+
+/// Serves the `-print-` options.
+pub struct Printer<'a> {
+    args: &'a WatchArgs,
+    /// The text before the running pass, under `-print-changed`.
+    before: String,
+}
+
+impl<'a> Printer<'a> {
+    /// Nothing, if there is nothing to print.
+    pub fn new(args: &'a WatchArgs) -> Option<Self> {
+        let prints_all = args.print_before_all || args.print_after_all || args.print_changed;
+        let before = String::new();
+        (prints_all || args.named_passes().next().is_some()).then_some(Self { args, before })
+    }
+
+    fn print_change(&self, pass: &Pass, module: &Module) {
+        let after = kernel_text(module);
+        if after == self.before {
+            return eprint!("{}", banner("After", pass, module, " (no change)"));
+        }
+        let diff = (TextDiff::configure().timeout(Duration::from_secs(2)))
+            .diff_lines(&self.before, &after)
+            .unified_diff()
+            .to_string();
+        let mut text = banner("After", pass, module, "");
+        let color = wants_color(&io::stderr());
+        for line in diff.lines() {
+            text += &match line.as_bytes().first().filter(|_| color) {
+                Some(b'-') => format!("\x1b[31m{line}\x1b[0m\n"),
+                Some(b'+') => format!("\x1b[32m{line}\x1b[0m\n"),
+                _ => format!("{line}\n"),
+            };
+        }
+        eprint!("{text}");
+    }
+}
+
+impl Observer for Printer<'_> {
+    fn watches(&self, pass: &Pass) -> bool {
+        let args = self.args;
+        args.print_before_all || args.print_after_all || args.named_passes().any(|n| n == pass.name)
+    }
+
+    fn before(&mut self, pass: &'static Pass, module: &Module) {
+        if self.args.print_before_all || self.args.print_before.iter().any(|n| n == pass.name) {
+            eprint!(
+                "{}",
+                banner("Before", pass, module, "") + &kernel_text(module)
+            );
+        }
+        if self.args.print_changed {
+            self.before = kernel_text(module);
+        }
+    }
+
+    fn after(&mut self, pass: &'static Pass, module: &Module) -> Result<(), Vec<Diagnostic>> {
+        if self.args.print_after_all || self.args.print_after.iter().any(|n| n == pass.name) {
+            eprint!(
+                "{}",
+                banner("After", pass, module, "") + &kernel_text(module)
+            );
+        }
+        if self.args.print_changed {
+            self.print_change(pass, module);
+        }
+        Ok(())
+    }
+
+    fn retry(&mut self) {
+        eprintln!("; *** SIMD16 does not fit: starting again from select at SIMD8 ***");
+    }
+}
+
+fn banner(when: &str, pass: &Pass, module: &Module, suffix: &str) -> String {
+    let subject = match module.kernels.as_slice() {
+        [kernel] => kernel.interface().name.escape_debug().to_string(),
+        _ => "the file".to_owned(),
+    };
+    format!(
+        "; *** IR Dump {when} {} on {subject}{suffix} ***\n",
+        pass.name
+    )
+}
+
+/// The module without its launches, which no pass on a kernel changes.
+fn kernel_text(module: &Module) -> String {
+    let kernels = module.kernels.iter().map(ToString::to_string);
+    module.globals.to_string() + &kernels.collect::<String>()
+}
+
+/// Serves `-time-passes`. Attempts that were given up count too.
+#[derive(Default)]
+pub struct Timer {
+    /// In the order of each pass's first run.
+    rows: Vec<Row>,
+    running: Option<(usize, Instant)>,
+}
+
+struct Row {
+    pass: &'static str,
+    runs: u32,
+    time: Duration,
+}
+
+impl Observer for Timer {
+    fn watches(&self, _: &Pass) -> bool {
+        true
+    }
+
+    fn before(&mut self, pass: &'static Pass, _: &Module) {
+        let known = self.rows.iter().position(|row| row.pass == pass.name);
+        let index = known.unwrap_or_else(|| {
+            self.rows.push(Row {
+                pass: pass.name,
+                runs: 0,
+                time: Duration::ZERO,
+            });
+            self.rows.len() - 1
+        });
+        self.rows[index].runs += 1;
+        self.running = Some((index, Instant::now()));
+    }
+
+    fn returned(&mut self) {
+        if let Some((index, start)) = self.running.take() {
+            self.rows[index].time += start.elapsed();
+        }
+    }
+}
+
+impl fmt::Display for Timer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let total: Duration = self.rows.iter().map(|row| row.time).sum();
+        writeln!(f, "{:>12} {:>7} {:>5}  pass", "time", "share", "runs")?;
+        let total_row = Row {
+            pass: "total",
+            runs: self.rows.iter().map(|row| row.runs).sum(),
+            time: total,
+        };
+        for Row { pass, runs, time } in self.rows.iter().chain([&total_row]) {
+            let share = 100.0 * time.div_duration_f64(total.max(Duration::from_nanos(1)));
+            let milliseconds = 1e3 * time.as_secs_f64();
+            writeln!(f, "{milliseconds:>9.3} ms {share:>6.1}% {runs:>5}  {pass}")?;
+        }
+        Ok(())
+    }
+}

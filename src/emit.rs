@@ -1,0 +1,58 @@
+//! Turns a module into the bytes of an output file.
+
+use crate::diagnostic::Diagnostic;
+use crate::isa::Target;
+use crate::module::Module;
+use crate::program;
+
+/// A kind of output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Format {
+    /// Text at the stage that the passes leave
+    #[default]
+    Gir,
+    /// Code in the syntax of Intel's assembler
+    Asm,
+    /// Bare code bytes
+    Raw,
+    /// A program binary that Beignet's runtime loads
+    Bin,
+}
+
+impl Format {
+    /// Whether every kernel must have been through `encode`.
+    pub fn needs_code(self) -> bool {
+        matches!(self, Format::Asm | Format::Raw | Format::Bin)
+    }
+}
+
+/// The contents of an output file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Emitted {
+    /// UTF-8, for the formats that are text.
+    pub bytes: Vec<u8>,
+    /// What the format had no place for.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Module {
+    /// Writes the module as `format`.
+    pub fn emit(&self, format: Format) -> Result<Emitted, Vec<Diagnostic>> {
+        self.emit_for(format, Target::default())
+            .map_err(|error| vec![error])
+    }
+
+    /// As [`Module::emit`]. A binary with no kernel is marked as for `target`.
+    pub(crate) fn emit_for(&self, format: Format, target: Target) -> Result<Emitted, Diagnostic> {
+        let mut warnings = Vec::new();
+        let bytes = match format {
+            Format::Gir => self.to_string().into_bytes(),
+            Format::Asm => program::assembly(self)?.into_bytes(),
+            Format::Raw => program::raw_code(self)?,
+            Format::Bin => program::assemble(self, target, &mut warnings)?.to_bytes(),
+        };
+        Ok(Emitted { bytes, warnings })
+    }
+}
