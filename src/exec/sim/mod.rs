@@ -29,9 +29,9 @@ use std::borrow::Cow;
 use super::device::Device;
 use super::engine::{Engine, GroupRunner, Location, Site};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::entity::EntityVec;
+use crate::entity::{Entity, EntityVec};
 use crate::ir::{Bti, SimdWidth};
-use crate::isa::{self, Inst, Target};
+use crate::isa::{self, Inst, Level, Target};
 use crate::machine::{Function, Stage};
 use operand::Layout;
 use payload::Patch;
@@ -75,6 +75,7 @@ impl<'a> Simulator<'a> {
             unbound: payload::unbound_surfaces(function),
             departures: Vec::new(),
         };
+        simulator.validate()?;
         simulator.steps = step::decode(
             &simulator.insts,
             simulator.offsets.as_deref(),
@@ -83,6 +84,23 @@ impl<'a> Simulator<'a> {
         )
         .map_err(|(step, why)| vec![simulator.at(step, Diagnostic::error(Span::NONE, why))])?;
         Ok(simulator)
+    }
+
+    /// Fails with the violations that leave a result undefined, and keeps the rest.
+    fn validate(&mut self) -> Result<(), Vec<Diagnostic>> {
+        let mut errors = Vec::new();
+        for violation in isa::validate(self.target(), &self.insts) {
+            let at = |diagnostic| self.at(StepId::new(violation.index), diagnostic);
+            let message = violation.to_string();
+            match violation.level {
+                Level::Error => errors.push(at(Diagnostic::error(Span::NONE, message))),
+                Level::Departure => {
+                    let warning = at(Diagnostic::warning(Span::NONE, message));
+                    self.departures.push(warning);
+                }
+            }
+        }
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
     /// A warning for each harmless departure from the manual.
