@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod analysis;
+mod check;
 #[doc(hidden)]
 pub mod cli;
 mod diagnostic;
@@ -10,6 +11,7 @@ mod entity;
 mod exec;
 mod ir;
 mod isa;
+mod lit;
 mod machine;
 mod module;
 mod pass;

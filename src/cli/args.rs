@@ -6,16 +6,18 @@ use clap::{Arg, Command, Parser};
 
 /// Starts a tool: parses the process's arguments, and makes a closed pipe end it quietly.
 pub(crate) fn parse_args<T: Parser>() -> T {
-    parse_args_from(std::env::args_os())
+    super::output::end_quietly_on_closed_pipe();
+    try_parse_args_from(std::env::args_os()).unwrap_or_else(|error| error.exit())
 }
 
-/// Like [`parse_args`], for a tool that adds arguments from elsewhere.
-pub(super) fn parse_args_from<T: Parser>(args: impl IntoIterator<Item = OsString>) -> T {
-    super::output::end_quietly_on_closed_pipe();
+/// Parses `args`, of which the first is the program's name.
+pub(crate) fn try_parse_args_from<T: Parser>(
+    args: impl IntoIterator<Item = OsString>,
+) -> Result<T, clap::Error> {
     let command = T::command();
     let args = with_double_dashes(&command, args);
-    T::from_arg_matches_mut(&mut command.get_matches_from(args))
-        .unwrap_or_else(|error| error.format(&mut T::command()).exit())
+    T::from_arg_matches_mut(&mut command.try_get_matches_from(args)?)
+        .map_err(|error| error.format(&mut T::command()))
 }
 
 /// Rewrites `-name` as `--name`. One-letter options, an option's value and everything after `--`

@@ -1,13 +1,17 @@
 //! Entry points of the command-line tools, and the conventions that they share.
 
 mod args;
+mod check;
 mod compile;
 mod input;
+mod lit;
 mod opt;
 mod output;
 mod run;
 
-pub(crate) use args::parse_args;
-pub(crate) use output::{wants_color, write_atomically};
+pub(crate) use args::{parse_args, try_parse_args_from};
+pub use check::check;
+pub use lit::lit;
 pub use opt::opt;
+pub(crate) use output::{wants_color, write_atomically};
 pub use run::run;

@@ -13,8 +13,8 @@ mod liveness;
 mod manager;
 mod options;
 mod pipeline;
-mod select;
 mod regalloc;
+mod select;
 mod table;
 
 pub use context::{Context, Failure, PassResult};

@@ -1,0 +1,271 @@
+//! Runs the pipelines of one test, without an outside shell.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use super::command::{Command, Guard, Pipeline, Redirection, Stream};
+use super::discover::Test;
+use super::expand::Paths;
+use super::invocation::{Environment, Expectation, Invocation, quote};
+use super::process::{Group, SearchPath};
+
+/// A report shows this much of what one `RUN:` line printed.
+const MAX_OUTPUT_BYTES: u64 = 1 << 20;
+
+const CHECKER: &str = "gbe-check";
+
+pub(super) enum Failure {
+    /// A command ended with the wrong status.
+    Status(String),
+    /// A command could not be started. Neither `not`, `||` nor `XFAIL:` excuses that.
+    Broken(String),
+    Timeout(Duration),
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Broken(error.to_string())
+    }
+}
+
+/// Given a call of `gbe-check` and the folder that it runs in, may change it.
+pub(super) type CheckHook<'a> =
+    &'a mut dyn FnMut(&mut Invocation, &std::path::Path) -> Result<(), Failure>;
+
+pub(super) struct Shell<'a> {
+    pub paths: Paths<'a>,
+    tools: &'a SearchPath,
+    folder: PathBuf,
+    environment: Environment,
+    timeout: Option<Duration>,
+    started: Instant,
+    /// Takes all output that is not redirected. Unlike a pipe, a file never makes its writer wait.
+    log: File,
+    /// The pipelines that the last line ran, each as a command to paste.
+    pub executed: Vec<String>,
+}
+
+impl<'a> Shell<'a> {
+    pub fn new(
+        test: &'a Test,
+        tools: &'a SearchPath,
+        timeout: Option<Duration>,
+    ) -> io::Result<Self> {
+        Ok(Self {
+            paths: Paths::new(&test.path),
+            tools,
+            folder: test.folder().to_owned(),
+            environment: Environment::default(),
+            timeout,
+            started: Instant::now(),
+            log: tempfile::tempfile()?,
+            executed: Vec::new(),
+        })
+    }
+
+    pub fn run_line(&mut self, pipelines: &[Pipeline], on_check: CheckHook) -> Result<(), Failure> {
+        self.executed.clear();
+        let mut result = Ok(());
+        for pipeline in pipelines {
+            match (pipeline.guard, &result) {
+                (_, Err(Failure::Broken(_) | Failure::Timeout(_))) => break,
+                (Guard::AfterSuccess, Err(_)) | (Guard::AfterFailure, Ok(())) => {}
+                _ => result = self.run_pipeline(&pipeline.commands, on_check),
+            }
+        }
+        result
+    }
+
+    /// What has been printed since the last call.
+    pub fn take_output(&mut self) -> io::Result<String> {
+        let len = self.log.stream_position()?;
+        if len == 0 {
+            return Ok(String::new());
+        }
+        let mut bytes = Vec::new();
+        self.log.rewind()?;
+        (&self.log).take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes)?;
+        self.log.rewind()?;
+        self.log.set_len(0)?;
+        let mut output = String::from_utf8_lossy(&bytes).into_owned();
+        if !output.ends_with('\n') {
+            output.push('\n');
+        }
+        if len > MAX_OUTPUT_BYTES {
+            output += &format!("[{} more bytes]\n", len - MAX_OUTPUT_BYTES);
+        }
+        Ok(output)
+    }
+
+    fn run_pipeline(&mut self, commands: &[Command], on_check: CheckHook) -> Result<(), Failure> {
+        let mut invocations = Vec::new();
+        for command in commands {
+            let mut invocation = self.expand(command)?;
+            if commands.len() == 1 && self.run_builtin(&invocation)? {
+                return Ok(());
+            }
+            self.locate(&mut invocation, on_check)?;
+            invocations.push(invocation);
+        }
+        let spelt: Vec<_> = invocations.iter().map(Invocation::to_string).collect();
+        (self.executed).push(format!(
+            "cd {} && {}",
+            quote(&self.folder),
+            spelt.join(" | ")
+        ));
+
+        let group = self.spawn(&invocations)?;
+        let deadline = self
+            .timeout
+            .and_then(|limit| self.started.checked_add(limit));
+        let statuses = group
+            .wait(deadline)?
+            .ok_or(Failure::Timeout(self.timeout.unwrap_or_default()))?;
+        let results = invocations.iter().zip(statuses);
+        let complaints: Vec<_> = results
+            .filter_map(|(it, status)| it.complaint(status))
+            .collect();
+        match complaints.is_empty() {
+            true => Ok(()),
+            false => Err(Failure::Status(complaints.join("; "))),
+        }
+    }
+
+    fn expand(&mut self, command: &Command) -> Result<Invocation, Failure> {
+        let mut words = Vec::new();
+        for word in &command.words {
+            words.extend(self.paths.arguments(word, &self.folder)?);
+        }
+        let mut redirections = Vec::new();
+        for redirection in &command.redirections {
+            redirections.push(match *redirection {
+                Redirection::Read(ref file) => Redirection::Read(self.paths.text(file)?),
+                Redirection::Write {
+                    stream,
+                    ref file,
+                    appends,
+                } => Redirection::Write {
+                    stream,
+                    file: self.paths.text(file)?,
+                    appends,
+                },
+                Redirection::Duplicate { stream, to } => Redirection::Duplicate { stream, to },
+            });
+        }
+        Invocation::new(words, redirections, self.environment.clone()).map_err(Failure::Broken)
+    }
+
+    /// Runs `cd` or `export`, which change the shell itself. Tells whether it was one of those.
+    fn run_builtin(&mut self, invocation: &Invocation) -> Result<bool, Failure> {
+        let name = invocation.program.to_str().unwrap_or_default();
+        match (name, &invocation.arguments[..], invocation.expectation) {
+            ("cd", [folder], Expectation::Success) => {
+                if !self.folder.join(folder).is_dir() {
+                    return Err(Failure::Status(format!(
+                        "there is no folder {}",
+                        quote(folder)
+                    )));
+                }
+                self.folder.push(folder);
+            }
+            ("export", words, Expectation::Success)
+                if words.iter().all(|it| self.environment.assign(it)) => {}
+            ("cd" | "export", ..) => {
+                return Err(Failure::Broken(
+                    "expected `cd FOLDER` or `export NAME=VALUE`".into(),
+                ));
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn locate(&self, invocation: &mut Invocation, on_check: CheckHook) -> Result<(), Failure> {
+        match invocation.program.to_str() {
+            Some(":") => invocation.program = "true".into(),
+            Some("FileCheck" | CHECKER) => {
+                invocation.program = CHECKER.into();
+                on_check(invocation, &self.folder)?;
+            }
+            _ => {}
+        }
+        let own_path = invocation.environment.search_path();
+        let mut paths = own_path.iter().chain([self.tools]);
+        let found = paths.find_map(|path| path.find(invocation.program.as_ref(), &self.folder));
+        let missing =
+            || Failure::Broken(format!("command not found: {}", quote(&invocation.program)));
+        invocation.program = found.ok_or_else(missing)?;
+        Ok(())
+    }
+
+    fn spawn(&self, invocations: &[Invocation]) -> Result<Group, Failure> {
+        let mut group = Group::default();
+        let mut next_input = Stdio::null();
+        for (index, invocation) in invocations.iter().enumerate() {
+            let mut input = std::mem::replace(&mut next_input, Stdio::null());
+            let mut error = OwnedFd::from(self.log.try_clone()?);
+            let mut output = if index + 1 < invocations.len() {
+                let (reader, writer) = io::pipe()?;
+                next_input = reader.into();
+                writer.into()
+            } else {
+                error.try_clone()?
+            };
+            for redirection in &invocation.redirections {
+                match redirection {
+                    Redirection::Read(file) => {
+                        input = self.open(file, File::options().read(true))?.into()
+                    }
+                    Redirection::Write {
+                        stream,
+                        file,
+                        appends,
+                    } => {
+                        let mut options = File::options();
+                        options
+                            .write(true)
+                            .create(true)
+                            .append(*appends)
+                            .truncate(!appends);
+                        let target = if *stream == Stream::Output {
+                            &mut output
+                        } else {
+                            &mut error
+                        };
+                        *target = self.open(file, &options)?.into();
+                    }
+                    Redirection::Duplicate {
+                        to: Stream::Output, ..
+                    } => error = output.try_clone()?,
+                    Redirection::Duplicate {
+                        to: Stream::Error, ..
+                    } => output = error.try_clone()?,
+                }
+            }
+            let mut command = invocation.command(self.tools);
+            command
+                .current_dir(&self.folder)
+                .stdin(input)
+                .stdout(output)
+                .stderr(error);
+            let cannot_run = |error| {
+                Failure::Broken(format!(
+                    "cannot run {}: {error}",
+                    quote(&invocation.program)
+                ))
+            };
+            group.spawn(command).map_err(cannot_run)?;
+        }
+        Ok(group)
+    }
+
+    fn open(&self, file: &OsString, options: &std::fs::OpenOptions) -> Result<File, Failure> {
+        let cannot_open = |error| Failure::Broken(format!("cannot open {}: {error}", quote(file)));
+        options.open(self.folder.join(file)).map_err(cannot_open)
+    }
+}

@@ -1,0 +1,4 @@
+//! The Rust integration tests. They are modules of one binary, since each binary costs a link.
+
+mod filecheck;
+mod support;

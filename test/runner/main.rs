@@ -1,0 +1,42 @@
+//! Makes `cargo test` run each file under `test/`, and the examples of each manual page, as a
+//! named test.
+
+mod examples;
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const LIT: &str = env!("CARGO_BIN_EXE_gbe-lit");
+
+fn main() -> ExitCode {
+    let listing = lit(&["--show-tests", "test"]).expect("gbe-lit lists the tests");
+    let trial = |path: &str| {
+        let path = path.to_owned();
+        Trial::ignorable_test(path.clone(), move || run_file(&path))
+    };
+    let trials = listing
+        .lines()
+        .map(trial)
+        .chain(examples::trials(Path::new(ROOT)));
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}
+
+fn run_file(path: &str) -> Result<Completion, Failed> {
+    Ok(match lit(&[path])?.starts_with("UNSUPPORTED") {
+        true => Completion::ignored_with("needs a feature that is missing here"),
+        false => Completion::Completed,
+    })
+}
+
+/// What `gbe-lit` prints, as an error if it fails.
+fn lit(args: &[&str]) -> Result<String, Failed> {
+    let output = Command::new(LIT).args(args).current_dir(ROOT).output()?;
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    match output.status.success() {
+        true => Ok(text),
+        false => Err(text.into()),
+    }
+}
