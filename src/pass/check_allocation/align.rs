@@ -55,6 +55,9 @@ pub fn align(
         let outcome = match origin.map(|origin| (origin, before.body.get(origin))) {
             None => aligner.added(inst),
             Some((origin, Some(original))) if inst.no_mask && is_constant(original) => {
+                // The original itself reads as one that was dropped, and at once repeated.
+                aligner.drop_all(next..origin + 1)?;
+                next = next.max(origin + 1);
                 aligner.repeated(origin, inst)
             }
             Some((origin, Some(original))) if origin >= next => {

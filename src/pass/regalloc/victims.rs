@@ -104,6 +104,8 @@ struct Usage {
     cost: f32,
     writes: u32,
     last_write: u32,
+    /// The text has a read before the first write.
+    read_first: bool,
 }
 
 /// Spills the values that cost least for the room they free, until the rest take at most `limit`
@@ -121,6 +123,7 @@ pub fn choose(
     let home = |reg: VReg| match usages[reg] {
         Usage {
             writes: 1,
+            read_first: false,
             last_write,
             ..
         } if live.hulls[reg].start > 0 && can_repeat(&body[last_write as usize - 1]) => {
@@ -184,6 +187,7 @@ fn usages(live: &LiveRanges) -> EntityVec<VReg, Usage> {
                 if access.effect != Effect::Undefine {
                     usage.cost += weight;
                 }
+                usage.read_first |= access.effect == Effect::Read && usage.writes == 0;
                 if access.writes() {
                     usage.writes += 1;
                     usage.last_write = position;
