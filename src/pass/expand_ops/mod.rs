@@ -15,6 +15,8 @@ mod memory;
 mod records;
 mod registers;
 mod surfaces;
+#[cfg(test)]
+mod tests;
 
 use super::{Context, PassResult};
 use crate::diagnostic::Diagnostic;
@@ -155,20 +157,8 @@ impl Expander<'_> {
             Op::Printf { format, buffer } => self.printf(format, buffer, &inst)?,
             Op::CalcTimestamp { point, .. } => self.timestamp(point),
             Op::StoreProfiling { buffer, .. } => self.store_profile(buffer),
-            _ => self.narrow_coordinates(inst)?,
+            _ => return Err(unsupported(&inst, "this operation has no 64-bit form")),
         }
-        Ok(())
-    }
-
-    /// Gives an image instruction the low halves of its 64-bit coordinates.
-    fn narrow_coordinates(&mut self, mut inst: Inst) -> Result<(), Diagnostic> {
-        if inst.ty.family() == Family::Qword || inst.dsts().iter().any(|&reg| self.is_qword(reg)) {
-            return Err(unsupported(&inst, "this operation has no 64-bit form"));
-        }
-        for source in inst.srcs_mut() {
-            *source = self.narrow(*source);
-        }
-        self.b.push(inst);
         Ok(())
     }
 }

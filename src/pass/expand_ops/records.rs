@@ -49,7 +49,7 @@ impl Expander<'_> {
         let size = Val::Const(4 * (PRINTF_HEADER_DWORDS + arguments.len()) as u32);
         let mut record = vec![Val::Const(PRINTF_MAGIC), size, Val::Const(format)];
         record.extend(arguments);
-        let offset = b.claim(buffer, size);
+        let offset = b.claim(buffer, AtomicOp::Add, &[size]);
         b.store_record(buffer, offset, &record);
         if let [result] = *inst.dsts() {
             self.write(result, Val::ZERO.into());
@@ -122,7 +122,7 @@ impl Expander<'_> {
         let first_lane = b.sub_group32(least, Type::U32, lane);
         let is_other = b.compare(Comparison::Ne, Type::U32, lane, first_lane);
         b.unless(is_other, |b| {
-            let index = b.claim(buffer, Val::Const(1));
+            let index = b.claim(buffer, AtomicOp::Inc, &[]);
             let offset = b.mul(index, Val::Const(4 * record.len() as u32));
             let after_count = b.add(offset, Val::Const(4));
             b.store_record(buffer, after_count, &record);
@@ -139,11 +139,12 @@ fn buffer_access(buffer: Bti) -> Access {
 }
 
 impl Builder<'_> {
-    /// Adds `amount` to the buffer's first dword, and returns what that held.
-    fn claim(&mut self, buffer: Bti, amount: Val) -> Val {
-        let srcs = [Val::ZERO, amount].map(|value| self.reg(Type::U32, value));
-        let op = Op::Atomic(AtomicOp::Add, buffer_access(buffer));
-        self.compute(op, Type::U32, &srcs)
+    /// Advances the buffer's first dword by `op`, and returns what it held.
+    fn claim(&mut self, buffer: Bti, op: AtomicOp, operands: &[Val]) -> Val {
+        let srcs: Vec<Reg> = ([Val::ZERO].iter().chain(operands))
+            .map(|&value| self.reg(Type::U32, value))
+            .collect();
+        self.compute(Op::Atomic(op, buffer_access(buffer)), Type::U32, &srcs)
     }
 
     fn store_record(&mut self, buffer: Bti, offset: Val, record: &[Val]) {
