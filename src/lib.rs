@@ -17,4 +17,5 @@ mod module;
 mod pass;
 mod program;
 mod spelling;
+mod stress;
 mod syntax;

@@ -8,6 +8,7 @@ mod lit;
 mod opt;
 mod output;
 mod run;
+mod stress;
 
 pub(crate) use args::{parse_args, try_parse_args_from};
 pub use check::check;
@@ -15,3 +16,4 @@ pub use lit::lit;
 pub use opt::opt;
 pub(crate) use output::{wants_color, write_atomically};
 pub use run::run;
+pub use stress::stress;

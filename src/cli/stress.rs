@@ -1,0 +1,179 @@
+//! `gbe-stress`: prints a random kernel, or runs a campaign over many.
+
+use std::ops::Range;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, error::ErrorKind};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::compile::{PipelineArgs, parse_target, parse_width};
+use crate::diagnostic::Source;
+use crate::ir::SimdWidth;
+use crate::isa::Target;
+use crate::pass::{OptLevel, Options, PipelineError};
+use crate::stress::{Campaign, Case, Features, Group, Setting};
+
+/// How many seeds a group of failures lists.
+const SEEDS_SHOWN: usize = 8;
+
+/// Print a random valid kernel with its launch and expected outputs, or test the compiler on many
+#[derive(Parser)]
+#[command(
+    name = "gbe-stress",
+    version,
+    after_help = "\
+Examples:
+  gbe-stress -seed=7 > k.gir && gbe-run k.gir -O2 -target=skl
+  gbe-stress -seeds=0..1000                       every target and width, at -O0 and -O2
+  gbe-stress -seeds=0..1000 -pass=fix-bools       one pass, on the interpreter
+  gbe-stress -seeds=0..1000 -O2 -double -out=found"
+)]
+struct Args {
+    /// Print the kernel of this seed
+    #[arg(long, value_name = "N", default_value_t = 0, conflicts_with_all = ["seeds", "PipelineArgs", "target", "simd"])]
+    seed: u64,
+
+    /// Use 64-bit pointers, which need bdw or later
+    #[arg(long)]
+    pointers64: bool,
+
+    /// Use double arithmetic, which needs bdw or later
+    #[arg(long)]
+    double: bool,
+
+    /// Compile and run the kernels of seeds FIRST up to but not including END
+    #[arg(long, value_name = "FIRST..END", value_parser = parse_seeds, help_heading = "Campaign")]
+    seeds: Option<Range<u64>>,
+
+    /// The targets to try [default: each of ivb, hsw, bdw and skl that can run the kernels]
+    #[arg(long, value_delimiter = ',', value_parser = parse_target, requires = "seeds", help_heading = "Campaign")]
+    target: Vec<Target>,
+
+    /// The widths to try [default: 8,16]
+    #[arg(long, value_name = "8|16", value_delimiter = ',', value_parser = parse_width, requires = "seeds", help_heading = "Campaign")]
+    simd: Vec<SimdWidth>,
+
+    #[command(flatten)]
+    pipeline: PipelineArgs,
+}
+
+fn parse_seeds(text: &str) -> Result<Range<u64>, &'static str> {
+    let range = text
+        .split_once("..")
+        .and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
+    (range.filter(|range| !range.is_empty()))
+        .ok_or("expected a range that holds a seed, such as 0..1000")
+}
+
+/// The `gbe-stress` command.
+pub fn stress() -> ExitCode {
+    let args: Args = super::parse_args();
+    let features = Features {
+        pointers64: args.pointers64,
+        double: args.double,
+    };
+    let Some(seeds) = args.seeds.clone() else {
+        return print_case(args.seed, features);
+    };
+    let settings = (args.settings())
+        .unwrap_or_else(|error| Args::command().error(ErrorKind::InvalidValue, error).exit());
+    run_campaign(&Campaign {
+        seeds,
+        features,
+        settings,
+    })
+}
+
+fn print_case(seed: u64, features: Features) -> ExitCode {
+    match Case::new(seed, features) {
+        Ok(case) => {
+            print!("; gbe-stress -seed={seed}{features}\n{}", case.module);
+            ExitCode::SUCCESS
+        }
+        Err(errors) => {
+            Source {
+                name: "generated kernel",
+                text: "",
+            }
+            .report(&errors);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+impl Args {
+    fn settings(&self) -> Result<Vec<Setting>, PipelineError> {
+        let given = Options {
+            verify_each: true,
+            ..self.pipeline.options(false)
+        };
+        let levels = match self.pipeline.names_passes() {
+            true => vec![given.level],
+            false => vec![Some(OptLevel::O0), Some(OptLevel::O2)],
+        };
+        let oldest = if self.pointers64 || self.double { 2 } else { 0 };
+        let targets = if self.target.is_empty() {
+            &Target::ALL[oldest..4]
+        } else {
+            &self.target
+        };
+        let both = [SimdWidth::Simd8, SimdWidth::Simd16];
+        let widths = if self.simd.is_empty() {
+            &both[..]
+        } else {
+            &self.simd
+        };
+        let mut settings = Vec::new();
+        for level in levels {
+            for &target in targets {
+                for &width in widths {
+                    settings.push(Setting::new(Options {
+                        level,
+                        target: Some(target),
+                        width: Some(width),
+                        ..given.clone()
+                    })?);
+                }
+            }
+        }
+        Ok(settings)
+    }
+}
+
+fn run_campaign(campaign: &Campaign) -> ExitCode {
+    let count = campaign.seeds.end - campaign.seeds.start;
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} seeds, {eta} left");
+    let bar = ProgressBar::new(count).with_style(style.expect("the template is valid"));
+    let groups = campaign.run(|| bar.inc(1));
+    bar.finish_and_clear();
+    for group in &groups {
+        print_group(group, campaign.features);
+    }
+    let mut failed: Vec<u64> = groups
+        .iter()
+        .flat_map(|group| group.seeds.clone())
+        .collect();
+    failed.sort_unstable();
+    failed.dedup();
+    println!(
+        "{} passed, {} failed",
+        count - failed.len() as u64,
+        failed.len()
+    );
+    ExitCode::from(u8::from(!failed.is_empty()))
+}
+
+fn print_group(Group { seeds, example }: &Group, features: Features) {
+    let shown: Vec<_> = seeds.iter().take(SEEDS_SHOWN).map(u64::to_string).collect();
+    println!("{}", example.failure);
+    print!("  seeds: {}", shown.join(" "));
+    match seeds.len() - shown.len() {
+        0 => println!(),
+        more => println!(" and {more} more"),
+    }
+    print!("  gbe-stress -seed={}{features}", example.seed);
+    match example.setting {
+        Some(setting) => println!(" | gbe-run {setting} -verify-each\n"),
+        None => println!("\n"),
+    }
+}

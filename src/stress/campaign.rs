@@ -1,0 +1,93 @@
+//! Tries a range of seeds under several settings, and groups the failures by likely cause.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::trial::{Symptom, catch_panic};
+use super::{Case, Failure, Features, Setting};
+use crate::module::Kernel;
+
+pub struct Campaign {
+    pub seeds: Range<u64>,
+    pub features: Features,
+    pub settings: Vec<Setting>,
+}
+
+/// Failures that look alike.
+pub struct Group<'a> {
+    /// In rising order.
+    pub seeds: Vec<u64>,
+    /// The one with the shortest kernel.
+    pub example: Finding<'a>,
+}
+
+pub struct Finding<'a> {
+    pub seed: u64,
+    /// `None` if the kernel failed before it was compiled.
+    pub setting: Option<&'a Setting>,
+    pub failure: Failure,
+    instructions: usize,
+}
+
+impl Campaign {
+    /// Calls `progress` after each seed. The result does not depend on the number of cores.
+    pub fn run(&self, progress: impl Fn() + Sync) -> Vec<Group<'_>> {
+        let findings: Vec<Finding> = (self.seeds.clone().into_par_iter())
+            .flat_map_iter(|seed| {
+                let findings = self.try_seed(seed);
+                progress();
+                findings
+            })
+            .collect();
+        let mut alike = BTreeMap::<_, Vec<Finding>>::new();
+        for finding in findings {
+            alike
+                .entry(finding.failure.signature())
+                .or_default()
+                .push(finding);
+        }
+        let groups = alike.into_values().filter_map(|findings| {
+            Some(Group {
+                seeds: findings.iter().map(|finding| finding.seed).collect(),
+                example: findings
+                    .into_iter()
+                    .min_by_key(|finding| finding.instructions)?,
+            })
+        });
+        groups.collect()
+    }
+
+    /// One finding for each distinct way in which the seed's kernel fails.
+    fn try_seed(&self, seed: u64) -> Vec<Finding<'_>> {
+        let finding = |setting, failure, instructions| Finding {
+            seed,
+            setting,
+            failure,
+            instructions,
+        };
+        let bad_kernel = |errors: Vec<_>| Failure::new(Symptom::BadKernel, &errors);
+        let case = match catch_panic(|| Case::new(seed, self.features).map_err(bad_kernel)) {
+            Ok(case) => case,
+            Err(failure) => return vec![finding(None, failure, 0)],
+        };
+        let Kernel::Gen(function) = &case.module.kernels[0] else {
+            unreachable!("the generator writes Gen IR");
+        };
+        let fits = |setting: &&Setting| {
+            (setting.options.width.zip(function.simd_width)).is_none_or(|(asked, own)| asked == own)
+        };
+        let mut findings: Vec<Finding> = Vec::new();
+        for setting in self.settings.iter().filter(fits) {
+            if let Err(failure) = case.try_with(setting)
+                && !findings
+                    .iter()
+                    .any(|old| old.failure.signature() == failure.signature())
+            {
+                findings.push(finding(Some(setting), failure, function.body.len()));
+            }
+        }
+        findings
+    }
+}

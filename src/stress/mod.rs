@@ -1,0 +1,95 @@
+//! Random testing: kernels from a seed (`generator`), and campaigns that compile and run many of
+//! them in every way and compare with the interpreter (`campaign`).
+
+mod campaign;
+mod generator;
+mod trial;
+
+pub use campaign::{Campaign, Group};
+pub use trial::{Failure, Setting};
+
+use std::fmt;
+
+use crate::diagnostic::{Diagnostic, Span};
+use crate::exec::launch::Launch;
+use crate::exec::{self, Outcome};
+use crate::module::{Kernel, Module};
+
+/// What a kernel may use that not every target has.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Features {
+    pub pointers64: bool,
+    pub double: bool,
+}
+
+/// The flags of `gbe-stress` that ask for these, each after a space.
+impl fmt::Display for Features {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let flags = [(self.pointers64, " -pointers64"), (self.double, " -double")];
+        (flags.iter().filter(|(set, _)| *set)).try_for_each(|(_, flag)| f.write_str(flag))
+    }
+}
+
+/// A random kernel, a launch for it, and what the interpreter makes of the two.
+pub struct Case {
+    /// Has the launch in its text, with the expected outputs.
+    pub module: Module,
+    pub launch: Launch,
+    expected: Outcome,
+}
+
+impl Case {
+    /// An error means that the generator or the interpreter has a bug.
+    pub fn new(seed: u64, features: Features) -> Result<Self, Vec<Diagnostic>> {
+        let generated = generator::generate(seed, features);
+        let (mut launch, kernel) = (generated.launch, Kernel::Gen(generated.function));
+        let mut module = Module {
+            globals: generated.globals,
+            kernels: vec![kernel],
+            launches: None,
+        };
+        module.verify()?;
+        let expected = run_strictly(&module, &launch, true)?;
+        for output in &mut launch.outputs {
+            let buffer = expected
+                .buffer(output.index)
+                .expect("an output is a buffer");
+            if let Some(index) = buffer.first_undefined() {
+                let message = format!("index {index} of `{}` is undefined", buffer.name);
+                return Err(vec![Diagnostic::error(Span::NONE, message)]);
+            }
+            // A buffer that must stay as it is keeps the short form of its input.
+            if buffer.is_written() {
+                *output = buffer.to_arg();
+            }
+        }
+        module.embed_launches(std::slice::from_ref(&launch));
+        Ok(Self {
+            module,
+            launch,
+            expected,
+        })
+    }
+}
+
+/// Far more than any generated kernel takes, and quickly reached by one that no longer ends.
+const MAX_STEPS: u64 = 5_000_000;
+
+/// Runs `launch` on one core. An access outside a buffer is an error, as no kernel here has one.
+fn run_strictly(
+    module: &Module,
+    launch: &Launch,
+    check_races: bool,
+) -> Result<Outcome, Vec<Diagnostic>> {
+    let options = exec::Options {
+        check_races,
+        max_steps: MAX_STEPS,
+        jobs: Some(1),
+        ..exec::Options::default()
+    };
+    let mut outcome = exec::run(module, launch, &options).map_err(|error| error.diagnostics)?;
+    match outcome.overrun.take() {
+        Some(overrun) => Err(vec![overrun]),
+        None => Ok(outcome),
+    }
+}

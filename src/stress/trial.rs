@@ -1,0 +1,225 @@
+//! Compiles one case in one way, runs it, and says which pass is to blame if that goes wrong.
+
+use std::cell::Cell;
+use std::fmt;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+use super::{Case, run_strictly};
+use crate::diagnostic::{Diagnostic, Severity, Span};
+use crate::module::Module;
+use crate::pass::{Observer, OptLevel, Options, Pass, Pipeline, PipelineError};
+
+/// One way to compile.
+#[derive(Clone, Debug)]
+pub struct Setting {
+    pub options: Options,
+    pipeline: Pipeline,
+}
+
+impl Setting {
+    pub fn new(options: Options) -> Result<Self, PipelineError> {
+        let pipeline = Pipeline::new(options.clone())?;
+        Ok(Self { options, pipeline })
+    }
+}
+
+/// The flags that make `gbe-run` or `gbe-opt` compile in this way.
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let options = &self.options;
+        let flag = |name, value: &dyn fmt::Display| format!("-{name}={value}");
+        let level = |level| if level == OptLevel::O0 { "-O0" } else { "-O2" };
+        let flags: Vec<String> = (options.passes.iter().map(|list| flag("pass", list)))
+            .chain(options.level.map(level).map(str::to_owned))
+            .chain(
+                options
+                    .pass_options
+                    .iter()
+                    .map(|option| flag("pass-option", option)),
+            )
+            .chain(
+                options
+                    .stop_after
+                    .iter()
+                    .map(|pass| flag("stop-after", pass)),
+            )
+            .chain(
+                options
+                    .bisect_limit
+                    .map(|limit| flag("bisect-limit", &limit)),
+            )
+            .chain(options.target.map(|target| flag("target", &target.name())))
+            .chain(options.width.map(|width| flag("simd", &width.lanes())))
+            .collect();
+        let quoted = flags
+            .iter()
+            .map(|flag| match flag.contains(['<', ';', ' ']) {
+                true => format!("'{flag}'"),
+                false => flag.clone(),
+            });
+        f.write_str(&quoted.collect::<Vec<_>>().join(" "))
+    }
+}
+
+/// Where a failure showed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Symptom {
+    /// The generated kernel itself is invalid, races, or reads what it never wrote.
+    BadKernel,
+    Panic,
+    /// A pass, the verifier, the validator or the allocation checker refused.
+    CompileError,
+    /// The compiled kernel faults or computes something else.
+    WrongResult,
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub symptom: Symptom,
+    /// The pass that failed, or the first after which the kernel is wrong.
+    pub pass: Option<&'static str>,
+    pub message: String,
+}
+
+impl Failure {
+    pub(super) fn new(symptom: Symptom, diagnostics: &[Diagnostic]) -> Self {
+        let error = diagnostics.iter().find(|it| it.severity == Severity::Error);
+        let message = error.or(diagnostics.first()).map(|it| it.message.clone());
+        Self {
+            symptom,
+            pass: None,
+            message: message.unwrap_or_default(),
+        }
+    }
+
+    /// What failures with one cause are likely to share: all but the numbers and quoted names.
+    pub(super) fn signature(&self) -> (Symptom, Option<&'static str>, String) {
+        let prose = self
+            .message
+            .split('`')
+            .step_by(2)
+            .flat_map(str::split_whitespace);
+        let words = prose.filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
+        let gist = match self.symptom {
+            Symptom::Panic => self.message.split(' ').take(1).collect(),
+            _ if self.message.starts_with("argument ") => String::new(),
+            _ => words.take(8).collect(),
+        };
+        (self.symptom, self.pass, gist)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (what, relation) = match self.symptom {
+            Symptom::BadKernel => ("bad kernel", ""),
+            Symptom::Panic => ("panic", "in"),
+            Symptom::CompileError => ("error", "in"),
+            Symptom::WrongResult => ("wrong result", "after"),
+        };
+        match self.pass {
+            Some(pass) => write!(f, "{what} {relation} `{pass}`: {}", self.message),
+            None => write!(f, "{what}: {}", self.message),
+        }
+    }
+}
+
+impl Case {
+    pub fn try_with(&self, setting: &Setting) -> Result<(), Failure> {
+        let mut watch = Watch {
+            case: self,
+            runs_each_stage: false,
+            pass: None,
+            wrong: false,
+        };
+        let first = watch.compile_and_run(setting);
+        if first
+            .as_ref()
+            .is_err_and(|it| it.symptom == Symptom::WrongResult)
+        {
+            watch.runs_each_stage = true;
+            watch.compile_and_run(setting)?;
+        }
+        first
+    }
+
+    fn compare(&self, compiled: &Module) -> Result<(), Vec<Diagnostic>> {
+        let outcome = run_strictly(compiled, &self.launch, false)?;
+        let message = match outcome.first_change(&self.expected) {
+            Some(difference) => difference.to_string(),
+            None if outcome.sorted_printed() == self.expected.sorted_printed() => return Ok(()),
+            None => "the printed text differs".to_owned(),
+        };
+        Err(vec![Diagnostic::error(Span::NONE, message)])
+    }
+}
+
+/// Follows a pipeline, to know which pass is running.
+struct Watch<'a> {
+    case: &'a Case,
+    runs_each_stage: bool,
+    pass: Option<&'static str>,
+    wrong: bool,
+}
+
+impl Observer for Watch<'_> {
+    fn before(&mut self, pass: &'static Pass, _: &Module) {
+        self.pass = Some(pass.name);
+    }
+
+    fn after(&mut self, _: &'static Pass, module: &Module) -> Result<(), Vec<Diagnostic>> {
+        if !self.runs_each_stage {
+            return Ok(());
+        }
+        self.case.compare(module).inspect_err(|_| self.wrong = true)
+    }
+}
+
+impl Watch<'_> {
+    fn compile_and_run(&mut self, setting: &Setting) -> Result<(), Failure> {
+        let result = catch_panic(|| {
+            let mut module = self.case.module.clone();
+            if let Err(errors) = setting.pipeline.run_observed(&mut module, &mut [self]) {
+                let symptom = if self.wrong {
+                    Symptom::WrongResult
+                } else {
+                    Symptom::CompileError
+                };
+                return Err(Failure::new(symptom, &errors));
+            }
+            self.pass = None;
+            (self.case.compare(&module))
+                .map_err(|errors| Failure::new(Symptom::WrongResult, &errors))
+        });
+        let pass = self.pass;
+        result.map_err(|failure| Failure { pass, ..failure })
+    }
+}
+
+thread_local! {
+    /// Set while this thread's panics are being caught, and then to the last one's text.
+    static CAUGHT: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// Runs `work`, turning a panic into a failure instead of printing it.
+pub(super) fn catch_panic<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| match CAUGHT.take() {
+            Some(_) => CAUGHT.set(Some(info.to_string())),
+            None => usual(info),
+        }));
+    });
+    CAUGHT.set(Some(String::new()));
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    let text = CAUGHT.take().unwrap_or_default();
+    result.unwrap_or_else(|_| {
+        Err(Failure {
+            symptom: Symptom::Panic,
+            pass: None,
+            message: text.trim_start_matches("panicked at ").replace('\n', " "),
+        })
+    })
+}
