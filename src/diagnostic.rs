@@ -107,6 +107,10 @@ impl Errors {
         self.0.len()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether to stop looking.
     pub fn is_full(&self) -> bool {
         self.0.len() >= Self::LIMIT

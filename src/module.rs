@@ -45,7 +45,7 @@ impl Module {
         for kernel in &self.kernels {
             match kernel {
                 Kernel::Gen(function) => function.verify(&mut errors),
-                Kernel::Machine(_) => {}
+                Kernel::Machine(function) => function.verify(&mut errors),
             }
         }
         errors.into_result()
@@ -69,7 +69,7 @@ impl Display for Kernel {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Kernel::Gen(function) => function.fmt(f),
-            Kernel::Machine(_) => Ok(()),
+            Kernel::Machine(function) => function.fmt(f),
         }
     }
 }

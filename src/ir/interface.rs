@@ -121,6 +121,12 @@ pub struct Argument {
     pub bti: Option<Bti>,
     pub type_name: Option<String>,
     pub access: Option<String>,
+    /// Such as `const`.
+    pub qualifier: Option<String>,
+    /// What a binary has in the bti field of an argument with no buffer. Beignet leaves it uninitialised.
+    pub unused_bti: u8,
+    /// An image's key in the binary's image table, if that is not the usual one.
+    pub image_key: Option<u32>,
     pub span: Span,
 }
 

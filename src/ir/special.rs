@@ -84,6 +84,16 @@ impl Special {
         )
     }
 
+    /// Whether the runtime can put the value in the constant payload. The thread header holds the
+    /// group and barrier ids, and the compiler makes the others.
+    pub fn is_in_payload(self) -> bool {
+        use Special::*;
+        !matches!(
+            self,
+            GroupId0 | GroupId1 | GroupId2 | BarrierId | StackPointer | Zero | One | RetVal
+        )
+    }
+
     pub fn of(reg: Reg) -> Option<Special> {
         Special::ALL.get(reg.0 as usize).copied()
     }

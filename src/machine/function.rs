@@ -78,6 +78,25 @@ pub enum Stage {
     },
 }
 
+impl Stage {
+    /// The word after `.stage`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Stage::Virtual => "virtual",
+            Stage::Physical { .. } => "physical",
+            Stage::Encoded { .. } => "encoded",
+        }
+    }
+
+    /// `None` before `regalloc`.
+    pub fn curbe_size(&self) -> Option<u16> {
+        match *self {
+            Stage::Virtual => None,
+            Stage::Physical { curbe_size } | Stage::Encoded { curbe_size, .. } => Some(curbe_size),
+        }
+    }
+}
+
 /// One kernel, for one target and width.
 #[derive(Clone, Debug)]
 pub struct Function {
@@ -112,6 +131,44 @@ impl Function {
             body: Vec::new(),
             notes: Vec::new(),
         }
+    }
+
+    /// The offset and the bytes of the body's instruction `index`, once encoded.
+    pub fn encoding(&self, index: usize) -> Option<(u32, &[u8])> {
+        let Stage::Encoded { code, offsets, .. } = &self.stage else {
+            return None;
+        };
+        let start = *offsets.get(index)?;
+        let end = offsets
+            .get(index + 1)
+            .map_or(code.len(), |&end| end as usize);
+        Some((start, code.get(start as usize..end)?))
+    }
+
+    /// The runtime binds a buffer only if it has a place for its address, and asserts that there are
+    /// places for `block_ip` and the stack (`cl_command_queue.c`, `cl_command_queue_gen7.c`).
+    pub fn missing_payload_fields(&self) -> Vec<PayloadField> {
+        use ArgumentKind::*;
+        let args = &self.interface.args;
+        let mut has_argument = vec![false; args.len()];
+        let (mut has_block_ip, mut has_stack) = (false, self.interface.stack_size == 0);
+        for entry in &self.payload {
+            match entry.field {
+                PayloadField::Argument(number) => has_argument[number as usize] = true,
+                PayloadField::Special(Special::BlockIp | Special::DwBlockIp) => has_block_ip = true,
+                PayloadField::Special(Special::StackBuffer) => has_stack = true,
+                _ => {}
+            }
+        }
+        (0..args.len())
+            .filter(|&number| {
+                !has_argument[number]
+                    && matches!(args[number].kind, Global | Constant | Local | Pipe)
+            })
+            .map(|number| PayloadField::Argument(number as u32))
+            .chain((!has_block_ip).then_some(PayloadField::Special(Special::BlockIp)))
+            .chain((!has_stack).then_some(PayloadField::Special(Special::StackBuffer)))
+            .collect()
     }
 
     pub fn new_vreg(&mut self, storage: Storage) -> VReg {

@@ -1,7 +1,13 @@
 //! Machine IR: a kernel as hardware instructions, on virtual or physical registers.
 
 mod function;
+mod implied;
 mod jumps;
+mod message;
+mod print;
+mod verify;
 
 pub use function::*;
+pub use implied::*;
 pub use jumps::{Jumps, Targets};
+pub use message::*;

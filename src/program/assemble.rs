@@ -204,7 +204,7 @@ fn missing(arg: &Argument, attribute: &str) -> Diagnostic {
 fn argument(arg: &Argument) -> Result<ArgumentEntry, Diagnostic> {
     let bti = || arg.bti.map(|bti| bti.0).ok_or_else(|| missing(arg, "bti"));
     let value_size = || arg.size.ok_or_else(|| missing(arg, "size"));
-    let unused = 0;
+    let unused = arg.unused_bti;
     let (class, size, bti, address_space) = match arg.kind {
         ArgumentKind::Value => (ArgumentClass::Value, value_size()?, unused, 0),
         ArgumentKind::Structure { bytes } => (ArgumentClass::Value, bytes, unused, 0),
@@ -223,7 +223,7 @@ fn argument(arg: &Argument) -> Result<ArgumentEntry, Diagnostic> {
         address_space,
         type_name: arg.type_name.clone().unwrap_or_default(),
         access: arg.access.clone().unwrap_or_else(|| NO_ACCESS.to_owned()),
-        qualifier: String::new(),
+        qualifier: arg.qualifier.clone().unwrap_or_default(),
         name: arg.name.clone(),
     })
 }
@@ -240,7 +240,7 @@ fn images(args: &[Argument], patches: &[Patch]) -> Result<Vec<ImageEntry>, Diagn
                 .find(|patch| patch.field == PayloadField::ImageInfo(bti, fact))?;
             Some(patch.offset.into())
         });
-        let key = default_image_key(number);
+        let key = arg.image_key.unwrap_or(default_image_key(number));
         Ok(ImageEntry {
             key,
             arg: number,

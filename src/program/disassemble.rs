@@ -125,6 +125,11 @@ fn argument(
         },
         type_name: unless(&arg.type_name, ""),
         access: unless(&arg.access, NO_ACCESS),
+        qualifier: unless(&arg.qualifier, ""),
+        unused_bti: if is_buffer { 0 } else { arg.bti },
+        image_key: image
+            .map(|image| image.key)
+            .filter(|&key| key != default_image_key(number)),
         span: Span::NONE,
     }
 }

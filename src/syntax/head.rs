@@ -7,13 +7,18 @@ use crate::ir::{
     Access, AluOp, ArgumentKind, AtomicOp, BlockEdge, Comparison, Conversion, Fences, GroupOp,
     ImageFact, Space, Type,
 };
+use crate::isa::Opcode;
 use crate::spelling::Spelled;
 
 type Decoded<T> = Result<T, Box<Diagnostic>>;
 
+pub const MACHINE_NEEDS_TARGET: &str =
+    "for machine IR, start the function with a line such as `.target skl`";
+
 /// The words, for suggestions, that no other table lists.
 const DIRECTIVES: &str = ".constant .reloc .decl_function .end_function .sampler .printf .decl \
-    .live_in .live_out .interval decl_input decl_output decl_pushed decl_image_info";
+    .live_in .live_out .interval .target .stage .vreg .flag .payload \
+    decl_input decl_output decl_pushed decl_image_info";
 const OPCODES: &str = "SEL LOADI BITCAST INDIRECT_MOV LOAD STORE BLOCKLOAD BLOCKSTORE ATOMIC SYNC \
     SAMPLE TYPED_WRITE GET_IMAGE_INFO MBREAD MBWRITE VME IME SIMD_SIZE SIMD_ID SIMD_ANY SIMD_ALL \
     SIMD_SHUFFLE READ_ARF REGION PRINTF WAIT CALC_TIMESTAMPTimeStamp STORE_PROFILING LABEL BRA IF \
@@ -143,6 +148,11 @@ impl<'t> Parts<'t> {
             ".live_in" => Token::Live(BlockEdge::In),
             ".live_out" => Token::Live(BlockEdge::Out),
             ".interval" => Token::Interval,
+            ".target" => Token::Target,
+            ".stage" => Token::Stage,
+            ".vreg" => Token::VirtualRegister,
+            ".flag" => Token::VirtualFlag,
+            ".payload" => Token::Payload,
             "decl_input" => Token::Input(self.argument_kind()?),
             "decl_output" => Token::Output,
             "decl_pushed" => Token::Pushed,
@@ -286,9 +296,12 @@ impl<'t> Parts<'t> {
         let name = self.current();
         let is_directive = name.starts_with('.') || name.starts_with("decl");
         let what = if is_directive { "directive" } else { "opcode" };
-        Diagnostic::error(self.part, format!("unknown {what} `{name}`"))
-            .suggesting(name, known_heads())
-            .into()
+        let error = Diagnostic::error(self.part, format!("unknown {what} `{name}`"))
+            .suggesting(name, known_heads());
+        match Opcode::from_mnemonic(&self.text[self.word.range()]) {
+            Some(_) => error.with_note(MACHINE_NEEDS_TARGET).into(),
+            None => error.into(),
+        }
     }
 }
 

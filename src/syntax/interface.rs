@@ -2,7 +2,7 @@
 
 use super::attributes::Attribute;
 use super::lexer::Setting;
-use super::reader::Reader;
+use super::reader::{Reader, Scope};
 use super::{limits, literal};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::{
@@ -38,9 +38,13 @@ impl Reader<'_> {
             (Setting::SlmSize, &[bytes]) => {
                 self.interface().slm_size = Some(self.limited(bytes, limits::MEMORY_BYTES));
             }
+            (Setting::CurbeSize, &[bytes]) => self.machine.curbe_size = Some(self.number(bytes)),
+            (Setting::ScratchSize, &[bytes]) => {
+                self.machine.function.scratch_size = self.limited(bytes, limits::MEMORY_BYTES);
+            }
             (Setting::SimdWidth, &[lanes]) => match self.slice(lanes) {
-                "8" => self.gen_ir.function.simd_width = Some(SimdWidth::Simd8),
-                "16" => self.gen_ir.function.simd_width = Some(SimdWidth::Simd16),
+                "8" => self.set_width(SimdWidth::Simd8, line),
+                "16" => self.set_width(SimdWidth::Simd16, line),
                 _ => self.error(lanes, "expected 8 or 16"),
             },
             (Setting::WorkGroupSize, &[x, y, z]) => {
@@ -55,6 +59,14 @@ impl Reader<'_> {
             }
             _ => self.error(line, format!("`{name}` expects one number")),
         }
+    }
+
+    fn set_width(&mut self, width: SimdWidth, line: Span) {
+        if !self.machine.function.body.is_empty() {
+            self.error(line, "`.simd_width` must come before the instructions");
+        }
+        self.gen_ir.function.simd_width = Some(width);
+        self.machine.function.width = width;
     }
 
     pub fn set_pointer_size(&mut self, size: PointerSize, span: Span) {
@@ -144,8 +156,18 @@ impl Reader<'_> {
                     .err(),
             );
         }
-        let keys = ["size", "align", "bti", "type", "access"];
-        let [size, align, bti, type_name, access] = self.attributes(&attributes, keys);
+        let keys = [
+            "size",
+            "align",
+            "bti",
+            "type",
+            "access",
+            "qualifier",
+            "junk",
+            "key",
+        ];
+        let [size, align, bti, type_name, access, qualifier, junk, key] =
+            self.attributes(&attributes, keys);
         let has_surface = matches!(
             kind,
             ArgumentKind::Global | ArgumentKind::Image | ArgumentKind::Pipe
@@ -163,9 +185,13 @@ impl Reader<'_> {
                 .or_else(|| has_surface.then(|| next_bti(self.interface()))),
             type_name: type_name.map(|name| self.string(name)),
             access: access.map(|access| self.string(access)),
+            qualifier: qualifier.map(|qualifier| self.string(qualifier)),
+            unused_bti: junk.map_or(0, |junk| self.number(junk)),
+            image_key: key.map(|key| self.number(key)),
             span: line,
         };
         match reg {
+            _ if self.scope == Scope::Machine => self.add_machine_argument(reg, argument),
             Some(reg) => self.add_gen_argument(reg, argument),
             None => self.error(line, "expected the argument's register after the kind"),
         }

@@ -18,6 +18,8 @@ pub enum Setting {
     SlmSize,
     SimdWidth,
     WorkGroupSize,
+    CurbeSize,
+    ScratchSize,
 }
 
 spellings!(Setting {
@@ -26,6 +28,8 @@ spellings!(Setting {
     SlmSize ".slm_size",
     SimdWidth ".simd_width",
     WorkGroupSize ".work_group_size",
+    CurbeSize ".curbe_size",
+    ScratchSize ".scratch_size",
 });
 
 #[inline]
@@ -60,6 +64,14 @@ pub enum Token {
     String(Span),
     #[regex(r"[A-Za-z_][A-Za-z0-9_]*=", |lexer| span(lexer))]
     Key(Span),
+    #[regex(r"\.[0-9]+", |lexer| span(lexer))]
+    Element(Span),
+    #[regex(r"<[0-9][0-9;, \t]*>", |lexer| span(lexer))]
+    RegisterRegion(Span),
+    #[regex(r":[A-Za-z][A-Za-z0-9.]*", |lexer| span(lexer))]
+    DataType(Span),
+    #[regex(r"0x[0-9a-f]+:[ \t]*\[[0-9a-f \t]*\]", |lexer| span(lexer))]
+    Encoding(Span),
 
     #[token("{")]
     LeftBrace,
@@ -71,6 +83,18 @@ pub enum Token {
     RightBracket,
     #[token(")")]
     RightParen,
+    #[token("(")]
+    LeftParen,
+    #[token(":")]
+    Colon,
+    #[token("+")]
+    Plus,
+    #[token("&")]
+    Ampersand,
+    #[token("|")]
+    Bar,
+    #[token("~")]
+    Tilde,
     #[token("<")]
     Less,
     #[token(">")]
@@ -148,6 +172,11 @@ pub enum Token {
     ImageInfo(ImageFact),
     Live(BlockEdge),
     Interval,
+    Target,
+    Stage,
+    VirtualRegister,
+    VirtualFlag,
+    Payload,
 
     Alu((AluOp, Type)),
     Compare((Comparison, Type)),

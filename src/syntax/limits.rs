@@ -14,9 +14,13 @@ pub const NAMES: Limit = Limit(2_000_000, "registers and labels in a file");
 pub const NAME_NUMBER: Limit = Limit(99_999_999, "the number of a register or label");
 pub const OPERANDS: Limit = Limit(crate::ir::MAX_OPERANDS, "registers in an instruction");
 pub const ARGUMENTS: Limit = Limit(1024, "arguments");
-pub const ARGUMENT_BYTES: Limit = Limit(32 << 10, "an argument's size or alignment");
+pub const ARGUMENT_BYTES: Limit =
+    Limit(32 << 10, "the size or alignment of an argument or register");
 pub const PRINTF_FORMATS: Limit = Limit(4096, "`PRINTF` formats in a function");
-pub const MEMORY_BYTES: Limit = Limit(16 << 20, "bytes of private, local or constant memory");
+pub const MEMORY_BYTES: Limit = Limit(
+    16 << 20,
+    "bytes of private, local, constant or scratch memory",
+);
 pub const WORK_GROUP_SIDE: Limit = Limit(65_536, "a side of a work-group");
 
 impl Limit {

@@ -8,6 +8,7 @@ use super::gen_ir::GenBuilder;
 use super::grammar::LineParser;
 use super::launches::LaunchText;
 use super::lexer::{self, LineTokens, Setting, Token};
+use super::machine::MachineBuilder;
 use super::{expected, head, limits};
 use crate::diagnostic::{Diagnostic, Errors, Span};
 use crate::ir::{Interface, PointerSize};
@@ -18,6 +19,7 @@ use crate::module::{Kernel, Module};
 pub enum Scope {
     File,
     GenIr,
+    Machine,
 }
 
 /// Which checks would only repeat a syntax error, because they miss the line that had it.
@@ -34,6 +36,7 @@ pub struct Reader<'t> {
     pub module: Module,
     pub scope: Scope,
     pub gen_ir: GenBuilder<'t>,
+    pub machine: MachineBuilder<'t>,
     pub damage: Damage,
     /// The first word of the current line.
     pub head: Span,
@@ -53,6 +56,7 @@ impl<'t> Reader<'t> {
             module: Module::default(),
             scope: Scope::File,
             gen_ir: GenBuilder::new(Interface::default(), PointerSize::default()),
+            machine: MachineBuilder::default(),
             damage: Damage::default(),
             head: Span::NONE,
             settings: Vec::new(),
@@ -73,14 +77,17 @@ impl<'t> Reader<'t> {
     }
 
     pub fn interface(&mut self) -> &mut Interface {
-        &mut self.gen_ir.function.interface
+        match self.scope {
+            Scope::Machine => &mut self.machine.function.interface,
+            _ => &mut self.gen_ir.function.interface,
+        }
     }
 
     pub fn read(mut self) -> Result<Module, Vec<Diagnostic>> {
         if let Err(error) = self.read_lines() {
             self.errors.push(error);
         }
-        if self.errors.len() > 0 && self.text.contains('\0') {
+        if !self.errors.is_empty() && self.text.contains('\0') {
             let message =
                 "this is not UTF-8 text: it has zero bytes, as UTF-16 and binary files do";
             return Err(vec![Diagnostic::error(Span::NONE, message)]);
@@ -98,7 +105,18 @@ impl<'t> Reader<'t> {
         while let Some(first) = lexer.next() {
             match first.unwrap_or(Token::Invalid) {
                 Token::Newline => continue,
-                Token::Word(word) => self.read_statement(&mut lexer, word),
+                Token::Word(word) if self.scope != Scope::Machine || self.is_directive(word) => {
+                    self.read_statement(&mut lexer, word)
+                }
+                head @ (Token::Word(_)
+                | Token::LeftParen
+                | Token::Label(_)
+                | Token::Encoding(_))
+                    if self.scope == Scope::Machine =>
+                {
+                    self.head = lexer::span(&lexer);
+                    self.read_line(LineTokens::new(&mut lexer, head), head);
+                }
                 other => self.read_other_line(&mut lexer, other)?,
             }
             if self.errors.is_full() {
@@ -107,18 +125,29 @@ impl<'t> Reader<'t> {
             statements += 1;
             limits::STATEMENTS.check(statements, self.head)?;
             limits::FUNCTIONS.check(self.module.kernels.len(), self.head)?;
-            limits::NAMES.check(self.name_count + self.gen_ir.name_count(), self.head)?;
+            limits::NAMES.check(self.name_count + self.current_name_count(), self.head)?;
         }
         self.close_unended_function();
         Ok(())
+    }
+
+    fn is_directive(&self, word: Span) -> bool {
+        self.slice(word).starts_with('.') || self.slice(word).starts_with("decl")
+    }
+
+    fn current_name_count(&self) -> usize {
+        self.gen_ir.name_count() + self.machine.name_count()
     }
 
     fn read_statement(&mut self, lexer: &mut Lexer<'t, Token>, word: Span) {
         self.head = word;
         match head::decode(self.text, word) {
             Ok(head) => {
-                self.check_scope(head);
-                self.read_line(LineTokens::new(lexer, head), head);
+                let line = LineTokens::new(lexer, head);
+                match self.check_scope(head) {
+                    Ok(()) => self.read_line(line, head),
+                    Err(error) => self.abandon(line, *error),
+                }
             }
             Err(error) => self.abandon(LineTokens::new(lexer, Token::Invalid), *error),
         }
@@ -175,6 +204,7 @@ impl<'t> Reader<'t> {
         self.errors.push(error);
         line.by_ref().for_each(drop);
         self.gen_ir.clear_operands();
+        self.machine.line.clear();
         let text = &self.text[line.statement.range()];
         self.damage.registers |= text.contains('%');
         self.damage.control_flow |= text.contains('$') || !text.contains('%');
@@ -182,22 +212,56 @@ impl<'t> Reader<'t> {
     }
 
     #[inline]
-    fn check_scope(&mut self, head: Token) {
-        let is_global = matches!(
-            head,
-            Token::Constant | Token::Reloc | Token::Setting(Setting::PointerSize)
-        );
-        if (self.scope == Scope::File) != is_global && head != Token::BeginFunction {
-            self.report_scope();
+    fn check_scope(&mut self, head: Token) -> Result<(), Box<Diagnostic>> {
+        let home = match head {
+            Token::BeginFunction => return Ok(()),
+            Token::Constant | Token::Reloc | Token::Setting(Setting::PointerSize) => Scope::File,
+            Token::Stage
+            | Token::VirtualRegister
+            | Token::VirtualFlag
+            | Token::Payload
+            | Token::Setting(Setting::CurbeSize | Setting::ScratchSize) => Scope::Machine,
+            Token::EndFunction
+            | Token::Target
+            | Token::Setting(_)
+            | Token::Sampler
+            | Token::PrintfFormat
+            | Token::Input(_)
+                if self.scope == Scope::Machine =>
+            {
+                Scope::Machine
+            }
+            _ => Scope::GenIr,
+        };
+        if home == self.scope {
+            Ok(())
+        } else {
+            self.misplaced(home)
         }
     }
 
     #[cold]
-    fn report_scope(&mut self) {
+    fn misplaced(&mut self, home: Scope) -> Result<(), Box<Diagnostic>> {
         let word = self.slice(self.head);
-        if self.scope != Scope::File {
-            return self.error(self.head, format!("`{word}` must stand outside functions"));
-        }
+        let error = |problem| Diagnostic::error(self.head, format!("`{word}` {problem}"));
+        Err(Box::new(match (home, self.scope) {
+            (Scope::File, _) => error("must stand outside functions"),
+            (Scope::Machine, _) => {
+                error("belongs to machine IR").with_note(head::MACHINE_NEEDS_TARGET)
+            }
+            (_, Scope::Machine) => error("belongs to Gen IR, but this function has a `.target`")
+                .with_note(
+                    "machine IR declares registers with `.vreg %name BYTES` and `.flag %name`",
+                ),
+            _ => {
+                self.open_stray_function();
+                return Ok(());
+            }
+        }))
+    }
+
+    fn open_stray_function(&mut self) {
+        let word = self.slice(self.head);
         let error = Diagnostic::error(self.head, format!("`{word}` must stand inside a function"));
         self.errors
             .push(error.with_note("add `.decl_function NAME` above it"));
@@ -227,14 +291,18 @@ impl<'t> Reader<'t> {
             ..Interface::default()
         };
         self.gen_ir = GenBuilder::new(interface, self.module.globals.pointer_size);
+        self.machine = MachineBuilder::default();
         self.scope = Scope::GenIr;
         self.damage = Damage::default();
         self.settings.clear();
     }
 
     pub fn end_function(&mut self) {
-        self.name_count += self.gen_ir.name_count();
-        let kernel = Kernel::Gen(self.finish_gen_ir());
+        self.name_count += self.current_name_count();
+        let kernel = match self.scope {
+            Scope::Machine => Kernel::Machine(self.finish_machine()),
+            _ => Kernel::Gen(self.finish_gen_ir()),
+        };
         self.module.kernels.push(kernel);
         self.scope = Scope::File;
     }

@@ -100,7 +100,11 @@ impl<'a> Simulator<'a> {
                 }
             }
         }
-        if errors.is_empty() { Ok(()) } else { Err(errors) }
+        if errors.is_empty() {
+            Ok(())
+        } else {
+            Err(errors)
+        }
     }
 
     /// A warning for each harmless departure from the manual.

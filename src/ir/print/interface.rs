@@ -64,9 +64,19 @@ impl Argument {
                 write!(f, " {key}={value}")?;
             }
         }
-        for (key, value) in [("type", &self.type_name), ("access", &self.access)] {
+        for (key, value) in [
+            ("type", &self.type_name),
+            ("access", &self.access),
+            ("qualifier", &self.qualifier),
+        ] {
             if let Some(value) = value {
                 write!(f, " {key}={}", Quoted(value))?;
+            }
+        }
+        let junk = (self.unused_bti != 0).then_some(self.unused_bti.into());
+        for (key, value) in [("junk", junk), ("key", self.image_key)] {
+            if let Some(value) = value {
+                write!(f, " {key}={value}")?;
             }
         }
         writeln!(f)

@@ -1,16 +1,16 @@
 //! Asks the runtime for what the kernel needs but a hand-written one may not have declared.
 
 use crate::diagnostic::Diagnostic;
-use crate::ir::{ArgumentKind, Bti, Special};
+use crate::ir::{ArgumentKind, Bti};
 use crate::isa::{GRF_BYTES, GRF_COUNT, Inst, Message, Surface, Target};
-use crate::machine::{Function, PayloadEntry, PayloadField, PayloadPlace, Stage};
+use crate::machine::{Function, PayloadEntry, PayloadPlace, Stage};
 
 /// Completes the payload and the local memory mark, and gives the CURBE's size.
 pub fn complete(function: &mut Function) -> Result<u16, Diagnostic> {
     let Stage::Physical { mut curbe_size } = function.stage else {
         unreachable!("the pass manager checks the stage");
     };
-    let missing = missing_fields(function);
+    let missing = function.missing_payload_fields();
     if !missing.is_empty() {
         // Nothing reads them, so they can share a register.
         let place = PayloadPlace::Curbe(curbe_size);
@@ -50,31 +50,6 @@ pub fn complete(function: &mut Function) -> Result<u16, Diagnostic> {
         interface.slm_size = Some(0);
     }
     Ok(curbe_size)
-}
-
-/// The runtime binds a buffer only if it has a place for its address, and asserts that there are
-/// places for `block_ip` and the stack (`cl_command_queue.c`, `cl_command_queue_gen7.c`).
-fn missing_fields(function: &Function) -> Vec<PayloadField> {
-    use ArgumentKind::*;
-    let args = &function.interface.args;
-    let mut has_argument = vec![false; args.len()];
-    let (mut has_block_ip, mut has_stack) = (false, function.interface.stack_size == 0);
-    for entry in &function.payload {
-        match entry.field {
-            PayloadField::Argument(number) => has_argument[number as usize] = true,
-            PayloadField::Special(Special::BlockIp | Special::DwBlockIp) => has_block_ip = true,
-            PayloadField::Special(Special::StackBuffer) => has_stack = true,
-            _ => {}
-        }
-    }
-    (0..args.len())
-        .filter(|&number| {
-            !has_argument[number] && matches!(args[number].kind, Global | Constant | Local | Pipe)
-        })
-        .map(|number| PayloadField::Argument(number as u32))
-        .chain((!has_block_ip).then_some(PayloadField::Special(Special::BlockIp)))
-        .chain((!has_stack).then_some(PayloadField::Special(Special::StackBuffer)))
-        .collect()
 }
 
 /// The runtime enables barriers only for a kernel that is marked as using local memory.

@@ -55,6 +55,9 @@ impl Generator {
             bti: has_surface.then_some(bti),
             type_name: None,
             access: None,
+            qualifier: None,
+            unused_bti: 0,
+            image_key: None,
             span: Span::NONE,
         });
         let reg = self.function.new_reg(family);
