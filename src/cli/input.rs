@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::module::Module;
-use crate::program::Program;
+use crate::program::{self, Program};
 use crate::syntax;
 
 /// The contents of one file.
@@ -59,10 +59,11 @@ impl Input {
     pub fn module(&self) -> Result<Module, Vec<Diagnostic>> {
         match &self.contents {
             Contents::Text(text) => syntax::parse(text),
-            Contents::Binary(_) => Err(vec![Diagnostic::error(
-                Span::NONE,
-                "reading a program binary is not supported yet",
-            )]),
+            Contents::Binary(bytes) => {
+                let program = Program::from_bytes(bytes)
+                    .map_err(|error| vec![Diagnostic::error(Span::NONE, error.to_string())])?;
+                program::disassemble(&program).map_err(|error| vec![error])
+            }
         }
     }
 }

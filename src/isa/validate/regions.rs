@@ -205,7 +205,7 @@ fn direct_source(check: &mut Check, source: &Operand, written: u32) {
         let message = "the second half of the instruction must not read what its first half writes";
         // Beignet widens its lane numbers in place, for every kernel with a stack.
         let is_mov = check.inst.opcode == Opcode::Mov;
-        let widens_in_place = || is_mov && size == 2 && length == GRF && dst.ty.bytes() == 4;
+        let widens_in_place = || is_mov && length == GRF && u32::from(dst.ty.bytes()) == 2 * size;
         check.require_or_excuse(
             !overlap((dst, first_half), (source, second_half)),
             widens_in_place,
