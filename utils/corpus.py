@@ -1,0 +1,216 @@
+"""What the corpus runner and the benchmarks share: cases, tools, and program binaries."""
+
+import argparse
+import csv
+import fnmatch
+import os
+import re
+import shlex
+import struct
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TARGETS = ("ivb", "hsw", "bdw", "skl")
+TIME_LIMIT_SECONDS = 300
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Case:
+    folder: Path
+    targets: tuple[str, ...]
+    beignet_cpu: int | None
+    igc_skl: str
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def family(self) -> str:
+        return self.name.partition("-")[0]
+
+    @property
+    def kernel(self) -> Path:
+        return self.folder / "kernel.gir"
+
+    @property
+    def tests_option(self) -> str:
+        return f"-tests={self.folder / 'tests.program_test'}"
+
+    def beignet(self, target: str) -> Path:
+        return self.folder / f"beignet-{target}.bin"
+
+
+class CommandFailed(Exception):
+    """A command's exit status was not 0. The text starts with a line to paste."""
+
+
+def run(command: Command) -> bytes:
+    """The standard output of a command that must succeed."""
+    line = shlex.join(map(str, command))
+    try:
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=TIME_LIMIT_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise CommandFailed(f"{line}\nno result after {TIME_LIMIT_SECONDS} seconds") from None
+    if done.returncode != 0:
+        output = (done.stderr + done.stdout).decode(errors="replace").splitlines()
+        news = [text for text in output if text.strip() and not text.startswith("PASS")]
+        raise CommandFailed("\n".join([line, *news]))
+    return done.stdout
+
+
+def cpu_instructions(command: Command) -> int:
+    """The instructions that a command executes, as callgrind counts them."""
+    with tempfile.TemporaryDirectory() as folder:
+        profile = Path(folder) / "profile"
+        run(["valgrind", "--tool=callgrind", f"--callgrind-out-file={profile}", *command])
+        return number_after("summary:", profile.read_text(errors="replace"))
+
+
+def number_after(label: str, text: str) -> int:
+    found = re.search(rf"^{re.escape(label)} *(\d+)", text, re.MULTILINE)
+    if found is None:
+        raise CommandFailed(f"the output has no line `{label} N`")
+    return int(found[1])
+
+
+def add_common_arguments(parser: argparse.ArgumentParser, default_cases: str) -> None:
+    parser.add_argument(
+        "cases", nargs="*", metavar="CASE", help=f"names or globs (default: {default_cases})"
+    )
+    parser.add_argument("--corpus", type=Path, default=ROOT.parent / "shared" / "corpus")
+    parser.add_argument(
+        "--bin", type=Path, default=ROOT / "target" / "release", help="the folder of the tools"
+    )
+    parser.add_argument("--target", action="append", choices=TARGETS, help="may repeat")
+    parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
+
+
+def require_tools(parser: argparse.ArgumentParser, folder: Path) -> None:
+    for tool in ("gbe-opt", "gbe-run"):
+        if not (folder / tool).is_file():
+            parser.error(f"{folder / tool} is missing: run `cargo build --release`, or give --bin")
+
+
+def select_cases(
+    parser: argparse.ArgumentParser, corpus: Path, patterns: Sequence[str]
+) -> list[Case]:
+    index = corpus / "index.tsv"
+    if not index.is_file():
+        parser.error(f"{index} is missing: give --corpus")
+    with index.open(newline="") as rows:
+        cases = [
+            Case(
+                folder=corpus / row["case"],
+                targets=tuple(row["targets"].split(",")),
+                beignet_cpu=int(row["beignet_cpu"]) if row["beignet_cpu"].isdigit() else None,
+                igc_skl=row["igc_skl"],
+            )
+            for row in csv.DictReader(rows, delimiter="\t")
+            if any(fnmatch.fnmatch(row["case"], pattern) for pattern in patterns)
+        ]
+    if not cases:
+        parser.error(f"no case matches {' '.join(patterns)}")
+    return cases
+
+
+def print_table(rows: Sequence[Sequence[str]], left_columns: int) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            cell.ljust(width) if column < left_columns else cell.rjust(width)
+            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        print("  ".join(cells).rstrip())
+
+
+JMPI, NOP = 32, 126
+
+
+def instructions(code: bytes) -> Iterator[tuple[int, int]]:
+    """The offset and opcode of each instruction."""
+    offset = 0
+    while offset < len(code):
+        yield offset, code[offset] & 0x7F
+        is_compact = code[offset + 3] & 0x20
+        offset += 8 if is_compact else 16
+
+
+@dataclass(frozen=True)
+class Kernel:
+    width: int
+    scratch: int
+    code: bytes
+
+    @property
+    def static_instructions(self) -> int:
+        return sum(opcode != NOP for _, opcode in instructions(self.code))
+
+
+class BinaryReader:
+    """Reads a program binary without the tools' help, so that they do not measure themselves."""
+
+    def __init__(self, binary: bytes) -> None:
+        self.binary = binary
+        self.offset = 0
+
+    def take(self, count: int) -> bytes:
+        self.offset += count
+        return self.binary[self.offset - count : self.offset]
+
+    def word(self) -> int:
+        return int(struct.unpack("<I", self.take(4))[0])
+
+    def counted(self, item_bytes: int = 1) -> bytes:
+        return self.take(self.word() * item_bytes)
+
+    def skip_section(self, *item_sizes: int) -> None:
+        if self.word():
+            self.take(4)
+            for item_bytes in item_sizes:
+                self.counted(item_bytes)
+            self.take(8)
+
+    def kernels(self) -> dict[bytes, Kernel]:
+        self.take(12)
+        if self.word():
+            self.take(4)
+            self.counted()
+            for _ in range(self.word()):
+                self.counted()
+            self.take(8)
+        self.skip_section(8)
+        return dict(self.kernel() for _ in range(self.word()))
+
+    def kernel(self) -> tuple[bytes, Kernel]:
+        self.take(4)
+        name = self.counted()
+        self.take(4)
+        for _ in range(self.word()):
+            self.take(17)
+            for _ in range(4):
+                self.counted()
+        self.counted(12)
+        _, width, _, scratch = (self.word() for _ in range(4))
+        self.take(17)
+        self.skip_section(8)
+        self.skip_section(36, 36)
+        code = self.counted()
+        self.take(8)
+        return name, Kernel(width, scratch, code)
+
+
+def read_kernels(binary: Path) -> dict[bytes, Kernel]:
+    return BinaryReader(binary.read_bytes()).kernels()

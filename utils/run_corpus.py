@@ -1,0 +1,263 @@
+#!/usr/bin/env python3
+"""Runs every check on every case of the corpus, and fails if any does.
+
+examples:
+  utils/run_corpus.py
+  utils/run_corpus.py 'app-*' --target skl --check O2 --check spill
+"""
+
+import argparse
+import csv
+import itertools
+import re
+import struct
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import corpus
+from corpus import Case, CommandFailed, run
+
+IGA_PLATFORMS = {"ivb": "7p5", "hsw": "7p5", "bdw": "8", "skl": "9"}
+BEIGNET_FAULTS = Path(__file__).with_name("beignet-faults.tsv")
+ANY_TARGET = "-"
+
+
+class NotApplicable(Exception):
+    """The check means nothing for this case."""
+
+
+def require(holds: bool, complaint: str) -> None:
+    if not holds:
+        raise CommandFailed(complaint)
+
+
+@dataclass
+class Job:
+    """One case on one target, or on none. Each public method is a check."""
+
+    case: Case
+    target: str
+    tools: Path
+    work: Path
+
+    def _opt(self, *arguments: str | Path) -> bytes:
+        return run([self.tools / "gbe-opt", *arguments])
+
+    def _run(self, file: Path, *options: str) -> None:
+        output = run([self.tools / "gbe-run", file, self.case.tests_option, "-j1", *options])
+        passed = re.search(rb"^[1-9]\d* passed, 0 failed\n\Z", output, re.MULTILINE)
+        require(passed is not None, f"gbe-run ran no test of {file}")
+
+    def _compile_and_run(self, *options: str) -> None:
+        self._run(self.case.kernel, f"-target={self.target}", "-verify-each", *options)
+
+    def _save(self, name: str, contents: bytes) -> Path:
+        (self.work / name).write_bytes(contents)
+        return self.work / name
+
+    def _iga(self, *arguments: str | Path) -> bytes:
+        return run(["iga64", f"-p={IGA_PLATFORMS[self.target]}", *arguments])
+
+    @cached_property
+    def _ours(self) -> Path:
+        options = ("-O2", f"-target={self.target}", "-verify-each", "-emit=bin")
+        return self._save("ours.bin", self._opt(self.case.kernel, *options))
+
+    @cached_property
+    def _our_disassembly(self) -> bytes:
+        code = bytearray(self._opt(self._ours, "-emit=raw"))
+        if self.target == "ivb":
+            # iga64 has no Gen7 mode, and Gen7.5 differs only in counting `jmpi` in bytes.
+            for offset, opcode in corpus.instructions(bytes(code)):
+                if opcode == corpus.JMPI:
+                    (units,) = struct.unpack_from("<h", code, offset + 12)
+                    struct.pack_into("<i", code, offset + 12, units * 8)
+        return self._iga("-d", self._save("ours.raw", bytes(code)))
+
+    @property
+    def _beignets(self) -> Path:
+        if not self.case.beignet(self.target).exists():
+            raise NotApplicable
+        return self.case.beignet(self.target)
+
+    def parse(self) -> None:
+        for source in (self.case.kernel, self.case.folder / "stock-dump.txt"):
+            if source.exists():
+                text = self._opt(source)
+                same = self._opt(self._save("printed.gir", text)) == text
+                require(same, f"printing {source} is not a fixed point")
+
+    def interpret(self) -> None:
+        self._run(self.case.kernel)
+
+    def fix_bools(self) -> None:
+        self._run(self.case.kernel, "-pass=fix-bools,alloc-image-info")
+
+    def compile(self) -> None:
+        require(bool(corpus.read_kernels(self._ours)), "the binary has no kernel")
+
+    def decode(self) -> None:
+        understood = not re.search(rb"illegal|error", self._our_disassembly, re.IGNORECASE)
+        require(understood, "iga64 finds an illegal instruction")
+
+    def assemble(self) -> None:
+        if self.target == "ivb":
+            raise NotApplicable
+        assembled = self.work / "assembled.raw"
+        source = self._save("ours.asm", self._opt(self._ours, "-emit=asm"))
+        self._iga("-a", source, "-o", assembled)
+        ours, theirs = self._our_disassembly.splitlines(), self._iga("-d", assembled).splitlines()
+        for mine, other in zip(ours, theirs, strict=False):
+            require(mine == other, f"we encode\n{mine.decode()}\nand iga64\n{other.decode()}")
+        require(len(ours) == len(theirs), "iga64 assembles another number of instructions")
+
+    def optimised(self) -> None:
+        self._run(self._ours)
+
+    def unoptimised(self) -> None:
+        self._compile_and_run("-O0")
+
+    def simd8(self) -> None:
+        if ".simd_width 16" in self.case.kernel.read_text():
+            raise NotApplicable
+        self._compile_and_run("-O2", "-simd=8")
+
+    def spill(self) -> None:
+        try:
+            self._compile_and_run("-O2", "-pass-option=regalloc.spill-all")
+        except CommandFailed as failure:
+            if "scratch space exhausted" in str(failure):
+                raise NotApplicable from None
+            raise
+
+    def reencode_beignet(self) -> None:
+        original = self._beignets.read_bytes()
+        direct = self._opt(self._beignets, "-emit=bin")
+        require(direct == original, f"{self._beignets} encodes to other bytes")
+        text = self._save("beignet.gir", self._opt(self._beignets))
+        require(self._opt(text, "-emit=bin") == original, f"{self._beignets} changes as text")
+
+    def run_beignet(self) -> None:
+        self._run(self._beignets)
+
+
+Checks = dict[str, Callable[[Job], None]]
+CASE_CHECKS: Checks = {"parse": Job.parse, "interpret": Job.interpret, "fix-bools": Job.fix_bools}
+TARGET_CHECKS: Checks = {
+    "compile": Job.compile,
+    "decode": Job.decode,
+    "asm": Job.assemble,
+    "O2": Job.optimised,
+    "O0": Job.unoptimised,
+    "simd8": Job.simd8,
+    "spill": Job.spill,
+    "beignet-bytes": Job.reencode_beignet,
+    "beignet-run": Job.run_beignet,
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    case: Case
+    target: str
+    check: str
+    failure: str | None
+
+
+def run_checks(case: Case, target: str, tools: Path, wanted: Sequence[str]) -> list[Result]:
+    checks = CASE_CHECKS if target == ANY_TARGET else TARGET_CHECKS
+    results = []
+    with tempfile.TemporaryDirectory() as work:
+        job = Job(case, target, tools, Path(work))
+        for name in filter(checks.__contains__, wanted):
+            try:
+                checks[name](job)
+                results.append(Result(case, target, name, None))
+            except CommandFailed as failure:
+                results.append(Result(case, target, name, str(failure)))
+            except NotApplicable:
+                pass
+    return results
+
+
+def read_beignet_faults() -> dict[tuple[str, str], str]:
+    """What `gbe-run` must say of each of Beignet's binaries that is itself wrong."""
+    with BEIGNET_FAULTS.open(newline="") as rows:
+        return {
+            (row["case"], target): row["message"]
+            for row in csv.DictReader(rows, delimiter="\t")
+            for target in row["targets"].split(",")
+        }
+
+
+def surprise(result: Result, faults: dict[tuple[str, str], str]) -> str | None:
+    expected = faults.get((result.case.name, result.target))
+    if result.check != "beignet-run" or expected is None:
+        return result.failure
+    if result.failure is None:
+        return f"it passes: remove it from {BEIGNET_FAULTS.name}"
+    return None if expected in result.failure else result.failure
+
+
+def print_summary(results: Sequence[Result], checks: Sequence[str]) -> None:
+    if not (results := [result for result in results if result.check in checks]):
+        return
+    tried: Counter[tuple[str, str, str]] = Counter()
+    passed: Counter[tuple[str, str, str]] = Counter()
+    for result in results:
+        for key in (result.case.family, result.target), ("total", ANY_TARGET):
+            tried[*key, result.check] += 1
+            passed[*key, result.check] += result.failure is None
+    rows = [["family", "target", *checks]]
+    families = sorted({result.case.family for result in results})
+    for key in itertools.product([*families, "total"], [*corpus.TARGETS, ANY_TARGET]):
+        if any(tried[*key, name] for name in checks):
+            rows.append([*key, *(f"{passed[*key, name]}/{tried[*key, name]}" for name in checks)])
+    corpus.print_table(rows, left_columns=2)
+    print()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    corpus.add_common_arguments(parser, "all")
+    all_checks = [*CASE_CHECKS, *TARGET_CHECKS]
+    parser.add_argument("--check", action="append", choices=all_checks, help="may repeat")
+    parser.add_argument("--lines", type=int, default=8, help="how much of each failure to show")
+    args = parser.parse_args()
+    corpus.require_tools(parser, args.bin)
+    wanted = [name for name in all_checks if name in (args.check or all_checks)]
+    jobs = [
+        (case, target)
+        for case in corpus.select_cases(parser, args.corpus, args.cases or ["*"])
+        for target in (ANY_TARGET, *case.targets)
+        if target in (ANY_TARGET, *(args.target or corpus.TARGETS))
+    ]
+    faults = read_beignet_faults()
+    results: list[Result] = []
+    failed = 0
+    with ThreadPoolExecutor(args.jobs) as pool:
+        for batch in pool.map(lambda job: run_checks(job[0], job[1], args.bin, wanted), jobs):
+            results += batch
+            for result in batch:
+                if (failure := surprise(result, faults)) is not None:
+                    failed += 1
+                    heading = f"FAIL: {result.check} {result.case.name} {result.target}"
+                    print(heading, *failure.splitlines()[: args.lines], sep="\n    ", flush=True)
+    for checks in (CASE_CHECKS, TARGET_CHECKS):
+        print_summary(results, [name for name in wanted if name in checks])
+    known = sum(result.failure is not None and not surprise(result, faults) for result in results)
+    print(f"{known} of Beignet's binaries fail as {BEIGNET_FAULTS.name} says")
+    print(f"{len(results) - failed - known} passed, {failed} failed")
+    return 1 if failed or not results else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
