@@ -235,10 +235,12 @@ impl Selector<'_> {
 
     pub(super) fn barrier(&mut self, fences: Fences) {
         let flushes = fences.image && self.code.caps.gen8_encoding;
-        if fences.global_read || fences.global_write || flushes {
+        // Only Ivy Bridge sends typed writes through the render cache.
+        let renders = fences.image && !self.code.caps.second_data_port;
+        if fences.global_read || fences.global_write || (fences.image && !renders) {
             self.fence(Message::Fence { flush: flushes });
         }
-        if fences.image && !flushes {
+        if renders {
             self.fence(Message::RenderFence);
         }
         let payload = self.code.block_temp(GRF_BYTES);
