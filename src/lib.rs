@@ -9,6 +9,8 @@ mod diagnostic;
 mod emit;
 mod entity;
 mod exec;
+#[cfg(test)]
+mod fuzzing;
 mod ir;
 mod isa;
 mod lit;

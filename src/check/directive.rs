@@ -56,12 +56,21 @@ pub(super) fn is_line_break(byte: u8) -> bool {
 }
 
 /// What a directive says before its pattern.
-pub(crate) struct Head<'a> {
-    pub(crate) prefix: &'a str,
-    pub(super) kind: Kind,
+struct Head<'a> {
+    prefix: &'a str,
+    kind: Kind,
     is_literal: bool,
     /// From the prefix up to the colon.
-    pub(crate) span: Range<usize>,
+    span: Range<usize>,
+}
+
+/// The prefix of the directive on `line`, and where its name and colon stand.
+pub(crate) fn find_directive<'a>(
+    line: &str,
+    options: &'a Options,
+) -> Option<(&'a str, Range<usize>)> {
+    let head = next_head(&mut Cursor::new(line.as_bytes(), 0..line.len()), options).ok()??;
+    Some((head.prefix, head.span.start..head.span.end + 1))
 }
 
 /// Advances to the next directive and past its colon, skipping `COM:` and `RUN:` lines.

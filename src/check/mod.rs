@@ -7,6 +7,8 @@ mod automaton;
 mod cursor;
 mod directive;
 mod dump;
+#[cfg(test)]
+mod fuzz;
 mod nearest;
 mod numeric;
 mod options;
@@ -26,8 +28,10 @@ use codespan_reporting::term::termcolor::WriteColor;
 
 use cursor::SyntaxError;
 use directive::Directive;
+pub(crate) use directive::find_directive;
 pub(crate) use dump::DUMP_HELP;
 pub(crate) use options::{DumpMode, Options, with_optional_value};
+pub(crate) use pattern::MAX_REUSED_GROUP;
 use pattern::PatternParser;
 pub(crate) use report::write_error;
 pub(crate) use text::Text;

@@ -131,7 +131,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// `word` without a suffix such as `-NEXT` or `-COUNT-2`.
-pub(crate) fn directive_prefix(word: &str) -> &str {
+fn directive_prefix(word: &str) -> &str {
     let Some((prefix, suffix)) = word.rsplit_once('-') else {
         return word;
     };

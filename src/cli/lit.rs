@@ -29,6 +29,9 @@ struct Args {
     /// Test files, and folders to search for them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Write the tests' CHECK lines from their real output, and show what changed
+    #[arg(long, conflicts_with = "show_tests")]
+    update: bool,
     /// List the tests, and run none
     #[arg(long)]
     show_tests: bool,
@@ -199,6 +202,9 @@ fn run(args: Args) -> Result<bool, String> {
         tests.iter().for_each(|test| println!("{}", test.name));
         return Ok(true);
     }
+    if args.update {
+        return Ok(update(&tests, &settings));
+    }
     let jobs = execution.jobs.or(std::thread::available_parallelism().ok());
     let session = Session {
         settings: &settings,
@@ -208,4 +214,19 @@ fn run(args: Args) -> Result<bool, String> {
         junit_file: output.xunit_xml_output.as_deref(),
     };
     session.run(&tests).map_err(report)
+}
+
+/// Tells whether every test could be updated.
+fn update(tests: &[Test], settings: &Settings) -> bool {
+    let mut all_updated = true;
+    for test in tests {
+        match lit::update(test, settings) {
+            Ok(changes) => print!("{changes}"),
+            Err(report) => {
+                eprint!("{report}");
+                all_updated = false;
+            }
+        }
+    }
+    all_updated
 }

@@ -11,6 +11,7 @@ mod run;
 mod stress;
 
 pub(crate) use args::{parse_args, try_parse_args_from};
+pub(crate) use check::Args as CheckArgs;
 pub use check::check;
 pub use lit::lit;
 pub use opt::opt;

@@ -1,13 +1,15 @@
 //! `gbe-lit`: finds tests and runs their `RUN:` lines, as LLVM's lit does.
 //!
 //! [`discover`] finds the files, [`script`] and [`command`] read one, [`shell`] runs its pipelines,
-//! and [`run`] gives the verdict.
+//! and [`run`] gives the verdict. [`update`](mod@update) writes a test's checks.
 
 mod command;
 mod condition;
 mod config;
 mod discover;
 mod expand;
+#[cfg(test)]
+mod fuzz;
 mod invocation;
 mod junit;
 mod process;
@@ -16,6 +18,7 @@ mod run;
 mod script;
 mod shell;
 mod substitute;
+mod update;
 
 use std::io;
 use std::path::Path;
@@ -29,6 +32,7 @@ pub(crate) use process::{MAX_JOBS, SearchPath, end_tests_on_signal};
 pub(crate) use report::Detail;
 use report::Reporter;
 pub(crate) use run::Settings;
+pub(crate) use update::update;
 
 /// How to run a set of tests.
 pub(crate) struct Session<'a> {

@@ -78,7 +78,7 @@ pub(super) fn run(test: &Test, settings: &Settings) -> Outcome {
 pub(super) struct Prepared<'a> {
     test: &'a Test,
     settings: &'a Settings,
-    pub text: String,
+
     pub script: Script,
     /// Those of each of the script's commands.
     pipelines: Vec<Vec<Pipeline>>,
@@ -110,7 +110,6 @@ impl<'a> Prepared<'a> {
         Ok(Self {
             test,
             settings,
-            text,
             script,
             pipelines,
         })
@@ -121,7 +120,7 @@ impl<'a> Prepared<'a> {
             return Ok((Verdict::Unsupported, format!("{reason}\n")));
         }
         let strict = self.settings.strict.unwrap_or(self.test.config.strict);
-        let mut on_check = |check: &mut Invocation, _: &_| {
+        let mut on_check = |_, check: &mut Invocation, _: &_| {
             if strict {
                 check.arguments.insert(0, "--strict".into());
             }
@@ -162,7 +161,7 @@ impl<'a> Prepared<'a> {
         let mut shell = Shell::new(self.test, &self.settings.tools, timeout)?;
         let mut account = String::new();
         for (line, pipelines) in self.script.commands.iter().zip(&self.pipelines) {
-            let result = shell.run_line(pipelines, on_check);
+            let result = shell.run_line(line.number, pipelines, on_check);
             let output = shell.take_output()?;
             if result.is_err() || self.settings.verbose {
                 account += &format!("# RUN: at {}:{}\n", self.test.name, line.number);

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -33,9 +33,9 @@ impl From<io::Error> for Failure {
     }
 }
 
-/// Given a call of `gbe-check` and the folder that it runs in, may change it.
+/// May change a call of `gbe-check`, given its line's number and the folder that it runs in.
 pub(super) type CheckHook<'a> =
-    &'a mut dyn FnMut(&mut Invocation, &std::path::Path) -> Result<(), Failure>;
+    &'a mut dyn FnMut(usize, &mut Invocation, &Path) -> Result<(), Failure>;
 
 pub(super) struct Shell<'a> {
     pub paths: Paths<'a>,
@@ -44,6 +44,8 @@ pub(super) struct Shell<'a> {
     environment: Environment,
     timeout: Option<Duration>,
     started: Instant,
+    /// The number of the line that is running.
+    line: usize,
     /// Takes all output that is not redirected. Unlike a pipe, a file never makes its writer wait.
     log: File,
     /// The pipelines that the last line ran, each as a command to paste.
@@ -63,12 +65,19 @@ impl<'a> Shell<'a> {
             environment: Environment::default(),
             timeout,
             started: Instant::now(),
+            line: 0,
             log: tempfile::tempfile()?,
             executed: Vec::new(),
         })
     }
 
-    pub fn run_line(&mut self, pipelines: &[Pipeline], on_check: CheckHook) -> Result<(), Failure> {
+    pub fn run_line(
+        &mut self,
+        number: usize,
+        pipelines: &[Pipeline],
+        on_check: CheckHook,
+    ) -> Result<(), Failure> {
+        self.line = number;
         self.executed.clear();
         let mut result = Ok(());
         for pipeline in pipelines {
@@ -190,7 +199,7 @@ impl<'a> Shell<'a> {
             Some(":") => invocation.program = "true".into(),
             Some("FileCheck" | CHECKER) => {
                 invocation.program = CHECKER.into();
-                on_check(invocation, &self.folder)?;
+                on_check(self.line, invocation, &self.folder)?;
             }
             _ => {}
         }

@@ -58,7 +58,7 @@ fn recorded_calls_end_alike() {
 }
 
 #[test]
-#[ignore]
+
 fn random_check_files_end_alike() {
     let Some(filecheck) = outside_tool(&["FileCheck-15", "/usr/lib/llvm-15/bin/FileCheck"]) else {
         return;
@@ -141,6 +141,8 @@ const ATOMS: [&str; 14] = [
     "^",
     "$",
 ];
+/// No anchors, as FileCheck wrongly wants them to hold again where the variable is reused.
+const REUSED: [&str; 5] = [".", "a+", "[^ ]+", "[a-c]*", "a|ab"];
 const NUMERIC: [&str; 16] = [
     "[[#]]",
     "[[#N:]]",
@@ -199,16 +201,23 @@ fn directive(rng: &mut Rng, words: &[&str]) -> String {
         )
         .into();
     }
+    if rng.u8(..8) == 0 {
+        return format!(
+            "CHECK{}: {}\n",
+            pick(rng, &SUFFIXES),
+            pick(rng, &["[[X]]", "[[X]] ", "{{^}}[[X]]", "[[X]]{{$}}"])
+        );
+    }
     let first = rng.usize(..words.len());
     let parts = words[first..].iter().map(|&word| match rng.u8(..14) {
         0 | 1 => format!("{{{{{}}}}}", regex(rng, 2)),
         2 | 3 => format!("[[X:{}]]", regex(rng, 2)),
         4 => format!(
-            "[[X:{}]]{}[[X]]",
-            regex(rng, 0),
+            "[[Z:{}]]{}[[Z]]",
+            pick(rng, &REUSED),
             pick(rng, &["", " ", "{{.*}}"])
         ),
-        5 => pick(rng, &["[[X]]", "[[X]]", "[[Y]]", "[[$G:.]]", "[[$G]]"]).into(),
+        5 => pick(rng, &["[[Z]]", "[[Y]]", "[[$G:.]]", "[[$G]]"]).into(),
         6..=10 if word.ends_with(|c: char| c.is_ascii_digit()) => pick(rng, &NUMERIC).into(),
         _ => word.into(),
     });

@@ -1,5 +1,7 @@
 //! `gbe-opt`: reads a kernel at any stage, runs passes on it, and writes it out.
 
+mod expected;
+mod split;
 mod watch;
 
 use std::io::{self, Write};
@@ -10,10 +12,11 @@ use self::watch::{Printer, Timer, WatchArgs};
 use super::compile::CompileArgs;
 use super::input::Input;
 use super::{parse_args, write_atomically};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::emit::Format;
 use crate::module::Module;
 use crate::pass::{Observer, OptLevel, PASSES, Pipeline, PipelineError};
+use crate::syntax;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,6 +49,14 @@ struct Args {
     #[arg(long)]
     list_passes: bool,
 
+    /// Treat the parts of the file between `// -----` lines as separate inputs
+    #[arg(long)]
+    split_input_file: bool,
+
+    /// Succeed if the messages are those that comments such as `expected-error {{text}}` announce
+    #[arg(long)]
+    verify_diagnostics: bool,
+
     #[command(flatten)]
     compile: CompileArgs,
 
@@ -68,6 +79,10 @@ pub fn opt() -> ExitCode {
         print!("{}", pass_list());
         return ExitCode::SUCCESS;
     }
+    if args.split_input_file && matches!(args.emit, Format::Raw | Format::Bin) {
+        eprintln!("error: -split-input-file joins its outputs as text, so it cannot emit a binary");
+        return ExitCode::from(2);
+    }
     let pipeline = match args.pipeline() {
         Ok(pipeline) => pipeline,
         Err(error) => {
@@ -86,16 +101,26 @@ pub fn opt() -> ExitCode {
 
 fn run(args: &Args, pipeline: &Pipeline) -> Result<ExitCode, String> {
     let input = Input::read(&args.file)?;
+    let source = input.source();
     let Processed {
         output,
-        diagnostics,
-    } = process(args, pipeline, input.module());
-    input.source().report(&diagnostics);
-    let Some(output) = output else {
-        return Ok(ExitCode::FAILURE);
+        mut diagnostics,
+    } = match args.split_input_file && !source.text.is_empty() {
+        true => split::process(source.text, |part| {
+            process(args, pipeline, syntax::parse(part))
+        }),
+        false => process(args, pipeline, input.module()),
     };
-    write(args.output.as_deref(), &output)?;
-    Ok(ExitCode::SUCCESS)
+    if args.verify_diagnostics {
+        diagnostics = expected::verify(source.text, diagnostics);
+    }
+    source.report(&diagnostics);
+    let failed = diagnostics.iter().any(|it| it.severity == Severity::Error);
+    // The good parts of a split file are printed even if others fail, but never saved.
+    if let Some(output) = output.filter(|_| !failed || args.output.is_none()) {
+        write(args.output.as_deref(), &output)?;
+    }
+    Ok(ExitCode::from(u8::from(failed)))
 }
 
 /// What became of one module.

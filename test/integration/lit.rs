@@ -1,0 +1,255 @@
+//! `gbe-lit` on small suites outside the repository.
+
+use std::io::Read;
+use std::process::{Command, Stdio};
+
+use crate::support::{Ended, Sandbox};
+
+pub const LIT: &str = env!("CARGO_BIN_EXE_gbe-lit");
+const PASSES: &str = "RUN: true\n";
+const FAILS: &str = "RUN: false\n";
+
+fn run_one(test: &str) -> Ended {
+    Sandbox::new(&[("a.test", test)]).run(LIT, &["a.test"])
+}
+
+#[test]
+fn a_folder_needs_no_config_and_paths_stay_text() {
+    let test = "; RUN: gbe-opt %s > %t\n; RUN: ls %S/*.gir\n; RUN: FileCheck \"%s\" < %t\n\
+                ; CHECK: RET\n.decl_function k\nRET\n.end_function\n";
+    let sandbox = Sandbox::new(&[
+        ("it's a \"$x\" [*]; %s | b/k &.gir", test),
+        ("Inputs/skipped.gir", ""),
+        (".hidden/skipped.gir", ""),
+        ("skipped.txt", ""),
+    ]);
+    sandbox
+        .run(LIT, &["."])
+        .expect(0, &["k &.gir (1 of 1)", "Passed: 1"]);
+}
+
+#[test]
+fn verdicts_follow_the_conditions() {
+    for (test, status, verdict) in [
+        ("XFAIL: *\nRUN: false", 0, "XFAIL: "),
+        ("XFAIL: a, !b\nRUN: true", 1, "XPASS: "),
+        ("XFAIL: a\nRUN: false", 1, "FAIL: "),
+        (
+            "REQUIRES: true, a || b\nRUN: %{undefined}",
+            0,
+            "UNSUPPORTED: ",
+        ),
+        (
+            "UNSUPPORTED: a, system-{{.*}}\nRUN: false",
+            0,
+            "UNSUPPORTED: ",
+        ),
+        (
+            "REQUIRES: !a\nUNSUPPORTED: b\nRUN: true\nEND.\nRUN: false",
+            0,
+            "PASS: ",
+        ),
+        (
+            "RUN: %if a %{ false %} %else %{ %if true %{ true %} %}",
+            0,
+            "PASS: ",
+        ),
+        ("ALLOW_RETRIES: 1\nRUN: not mkdir first-try", 0, "PASS: "),
+        (
+            "\u{feff}RUN: echo a \\\r\nRUN:\t| grep -x a\r\n",
+            0,
+            "PASS: ",
+        ),
+    ] {
+        let ended = run_one(test).expect(status, &[]);
+        assert!(
+            ended.output.starts_with(verdict),
+            "{test}\n{}",
+            ended.output
+        );
+    }
+}
+
+#[test]
+fn nothing_passes_by_accident() {
+    for (test, message) in [
+        ("no commands", "has no `RUN:` line"),
+        ("RUN: false | true", "`false` exited with status 1"),
+        ("RUN: false\nRUN: true", "a.test:1"),
+        ("RUN: not true", "but `not` expects an error status"),
+        ("RUN: not sh -c 'kill -KILL $$'", "was ended by signal"),
+        (
+            "RUN: ln -s /bin/sh gbe-x\nRUN: not ./gbe-x -c 'exit 101'",
+            "`gbe-x` panicked",
+        ),
+        (
+            "XFAIL: *\nRUN: not no-such-tool || true",
+            "command not found: no-such-tool",
+        ),
+        ("RUN: not cat < missing", "cannot open missing"),
+        ("RUN: true \\", "no line with the same keyword continues it"),
+        ("RUN: echo 'a", "a quote is not closed"),
+        ("RUN: true |", "expected a command"),
+        ("RUN: false &", "cannot run in the background"),
+        ("RUN: echo %{typo}", "`%{typo}` is not defined"),
+        ("REQUIRES: a b\nRUN: true", "expected `&&`, `||` or the end"),
+        ("REDEFINE: %{a} = 1\nRUN: true", "is not defined yet"),
+        (
+            "DEFINE: %{a} = 1\nDEFINE: %{a} = 2\nRUN: true",
+            "is already defined",
+        ),
+        (
+            "DEFINE: %{a} = %{a} %{a}\nRUN: %{a}",
+            "does one use itself?",
+        ),
+    ] {
+        run_one(test).expect(1, &[message]);
+    }
+    let sandbox = Sandbox::new(&[("empty/a.txt", PASSES), ("a.test", PASSES)]);
+    sandbox.run(LIT, &["empty"]).expect(1, &["found no test"]);
+    sandbox
+        .run(LIT, &["missing", "."])
+        .expect(1, &["cannot read missing"]);
+    sandbox
+        .run(LIT, &["--filter=zzz", "."])
+        .expect(1, &["no test is selected"]);
+}
+
+#[test]
+fn a_definition_is_expanded_where_it_is_used() {
+    let test = "DEFINE: %{word} = one\nDEFINE: %{say} = echo \\\nDEFINE: %{word} %%{word}\n\
+                RUN: %{say} | grep -x 'one .{word}'\nREDEFINE: %{word} = two\nRUN: %{say} | grep two\n";
+    run_one(test).expect(0, &["PASS"]);
+}
+
+#[test]
+fn the_config_file_applies_to_the_folders_below_it() {
+    let config = "# A comment.\nsuffixes = .t\nexcludes = old\nfeatures = fast\nstrict = true\n%say = echo r10\n";
+    let test = "REQUIRES: fast\nRUN: %say | FileCheck %s\nCHECK: r1\n";
+    let sandbox = Sandbox::new(&[
+        ("gbe-lit.cfg", config),
+        ("x/a.t", test),
+        ("x/old/b.t", FAILS),
+        ("x/c.test", FAILS),
+    ]);
+    sandbox
+        .run(LIT, &["x"])
+        .expect(1, &["ends inside a register name", "(1 of 1)"]);
+    sandbox
+        .run(LIT, &["x", "--strict=false"])
+        .expect(0, &["Passed: 1"]);
+    sandbox.write("gbe-lit.cfg", "\nsufixes = .t\n");
+    sandbox
+        .run(LIT, &["x"])
+        .expect(1, &["gbe-lit.cfg:2:1", "did you mean `suffixes`?"]);
+}
+
+#[test]
+fn filters_shards_and_last_failures_select_tests() {
+    let sandbox = Sandbox::new(&[("a.test", PASSES), ("b.test", FAILS), ("c.test", PASSES)]);
+    let selected = |args: &[&str]| {
+        sandbox
+            .run(LIT, &[&["--show-tests", "."], args].concat())
+            .output
+    };
+    assert_eq!(
+        selected(&["-filter", "^[AB]", "--filter-out=b"]),
+        "a.test\n"
+    );
+    assert_eq!(
+        selected(&["--num-shards=2", "--run-shard=1"]),
+        "a.test\nc.test\n"
+    );
+    assert_eq!(selected(&["--num-shards=2", "--run-shard=2"]), "b.test\n");
+    sandbox
+        .run(LIT, &["--num-shards=2", "--run-shard=3", "."])
+        .expect(2, &[]);
+
+    sandbox
+        .run(LIT, &["-j1", "--max-failures=1", "."])
+        .expect(1, &["Passed: 1\n"]);
+    assert_eq!(selected(&["--filter-failed"]), "b.test\n");
+    sandbox.write("b.test", PASSES);
+    sandbox
+        .run(LIT, &["--filter-failed", "."])
+        .expect(0, &["Passed: 1\n"]);
+    assert!(!sandbox.path().join(".gbe-lit-failures").exists());
+}
+
+#[test]
+fn tests_run_side_by_side() {
+    let sandbox = Sandbox::new(&[
+        ("a.test", "RUN: sh -c 'echo hi > fifo'"),
+        ("b.test", "RUN: grep hi fifo"),
+    ]);
+    sandbox.run("mkfifo", &["fifo"]).expect(0, &[]);
+    sandbox
+        .run(LIT, &["-j2", "--timeout=60", "."])
+        .expect(0, &["Passed: 2"]);
+}
+
+#[test]
+fn the_command_of_a_failure_can_be_pasted() {
+    let test = "RUN: echo 'a $b' > %t\nRUN: env X='1 2' not sh -c 'echo $X; cat \"$0\"; false' %t | FileCheck %s\n\
+                CHECK: 1 2\nCHECK-NEXT: a $c\n";
+    let sandbox = Sandbox::new(&[("it's/a b.test", test)]);
+    let report = sandbox.run(LIT, &["."]).expect(1, &["a b.test:2"]).output;
+    let command = report.lines().find(|line| line.starts_with("cd ")).unwrap();
+    sandbox
+        .run("sh", &["-c", command])
+        .expect(1, &["CHECK-NEXT: expected string not found", "a $b"]);
+}
+
+/// Runs a test whose grandchild holds a FIFO open, does `act`, and waits for the FIFO to close.
+fn outlive(args: &[&str], act: impl FnOnce(u32)) -> String {
+    let sandbox = Sandbox::new(&[("a.test", "RUN: sh -c 'sleep 600 > fifo & wait' | cat")]);
+    sandbox.run("mkfifo", &["fifo"]).expect(0, &[]);
+    let lit = sandbox
+        .command(LIT, args)
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut fifo = std::fs::File::open(sandbox.path().join("fifo")).unwrap();
+    let started = std::time::Instant::now();
+    act(lit.id());
+    fifo.read_to_end(&mut Vec::new()).unwrap();
+    assert!(started.elapsed().as_secs() < 500, "`sleep` ran to its end");
+    String::from_utf8(lit.wait_with_output().unwrap().stdout).unwrap()
+}
+
+#[test]
+fn a_timeout_ends_the_whole_pipeline() {
+    assert!(outlive(&["--timeout=3", "."], |_| {}).starts_with("TIMEOUT: a.test"));
+}
+
+#[test]
+fn ending_the_runner_ends_its_tests() {
+    outlive(&["."], |id| {
+        let kill = Command::new("sh")
+            .args(["-c", &format!("kill {id}")])
+            .status();
+        assert!(kill.unwrap().success());
+    });
+}
+
+#[test]
+fn junit_keeps_names_and_output_as_text() {
+    let noisy = "RUN: printf '<b>\\033&' && false";
+    let sandbox = Sandbox::new(&[
+        ("d/<\"a\">.test", noisy),
+        ("b.test", PASSES),
+        ("c.test", "REQUIRES: x\nRUN: true"),
+    ]);
+    sandbox
+        .run(LIT, &["--xunit-xml-output=out.xml", "."])
+        .expect(1, &[]);
+    let xml = sandbox.read("out.xml");
+    for text in [
+        r#"tests="3" failures="1" skipped="1""#,
+        r#"classname="d" name="&lt;&quot;a&quot;&gt;.test""#,
+        r#"<skipped message="requires x"/>"#,
+    ] {
+        assert!(xml.contains(text), "{xml}");
+    }
+    assert!(xml.contains("&lt;b&gt;\u{fffd}&amp;"), "{xml}");
+}
