@@ -18,6 +18,8 @@ mod machine;
 mod module;
 mod pass;
 mod program;
+mod quote;
+mod reduce;
 mod spelling;
 mod stress;
 mod syntax;

@@ -7,6 +7,7 @@ mod input;
 mod lit;
 mod opt;
 mod output;
+mod reduce;
 mod run;
 mod stress;
 
@@ -16,5 +17,6 @@ pub use check::check;
 pub use lit::lit;
 pub use opt::opt;
 pub(crate) use output::{wants_color, write_atomically};
+pub use reduce::reduce;
 pub use run::run;
 pub use stress::stress;

@@ -176,6 +176,33 @@ pub enum Op {
 }
 
 impl Op {
+    pub fn defined_label(self) -> Option<Label> {
+        match self {
+            Op::Label(label) | Op::EndIf(label) | Op::Else { defines: label, .. } => Some(label),
+            _ => None,
+        }
+    }
+
+    pub fn branch_target(self) -> Option<Label> {
+        match self {
+            Op::Bra(label) | Op::While(label) => Some(label),
+            Op::If { target, .. } | Op::Else { endif: target, .. } => Some(target),
+            _ => None,
+        }
+    }
+
+    /// How a load, store or atomic reaches memory.
+    pub fn access(self) -> Option<Access> {
+        match self {
+            Op::Load(access)
+            | Op::Store(access)
+            | Op::Atomic(_, access)
+            | Op::BlockLoad(access)
+            | Op::BlockStore(access) => Some(access),
+            _ => None,
+        }
+    }
+
     /// A label or a branch: whatever ends one block or starts another.
     #[inline]
     pub fn is_control(self) -> bool {

@@ -9,6 +9,7 @@ use std::process::{Command, ExitStatus};
 
 use super::command::Redirection;
 use super::process::SearchPath;
+use crate::quote::quote;
 
 /// The status with which a Rust program ends after a panic.
 const PANIC_STATUS: i32 = 101;
@@ -163,21 +164,6 @@ impl Invocation {
             None => format!("`{name}` was ended by {status}{expected}"),
         })
     }
-}
-
-/// `text` as one word for a POSIX shell.
-pub(super) fn quote(text: impl AsRef<OsStr>) -> String {
-    let text = text.as_ref().to_string_lossy();
-    // shlex would quote these too, which is safe but makes every option hard to read.
-    if !text.is_empty()
-        && text
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_=,./:+".contains(c))
-    {
-        return text.into_owned();
-    }
-    let quoted = shlex::Quoter::new().allow_nul(true).quote(&text);
-    quoted.unwrap_or_default().into_owned()
 }
 
 /// Spells it so that it can be pasted into a POSIX shell.

@@ -12,7 +12,7 @@ mod expand;
 mod fuzz;
 mod invocation;
 mod junit;
-mod process;
+pub(crate) mod process;
 mod report;
 mod run;
 mod script;

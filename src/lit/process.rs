@@ -19,7 +19,7 @@ static RUNNING: [AtomicI32; MAX_JOBS] = [const { AtomicI32::new(0) }; MAX_JOBS];
 
 /// A value of `PATH`.
 #[derive(Clone)]
-pub(crate) struct SearchPath(pub(super) OsString);
+pub(crate) struct SearchPath(pub(crate) OsString);
 
 impl SearchPath {
     /// The folder of this program, so that its sibling tools are found, then `extra`, then `PATH`.
@@ -47,7 +47,7 @@ impl SearchPath {
 
 /// The processes of one pipeline. Dropping it before they have all ended kills them.
 #[derive(Default)]
-pub(super) struct Group {
+pub(crate) struct Group {
     children: Vec<Child>,
     slot: Option<&'static AtomicI32>,
     has_ended: bool,

@@ -11,8 +11,9 @@ use std::time::{Duration, Instant};
 use super::command::{Command, Guard, Pipeline, Redirection, Stream};
 use super::discover::Test;
 use super::expand::Paths;
-use super::invocation::{Environment, Expectation, Invocation, quote};
+use super::invocation::{Environment, Expectation, Invocation};
 use super::process::{Group, SearchPath};
+use crate::quote::quote;
 
 /// A report shows this much of what one `RUN:` line printed.
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;

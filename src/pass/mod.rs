@@ -6,6 +6,7 @@
 mod alloc_image_info;
 pub(crate) mod check_allocation;
 mod context;
+pub(crate) mod edit;
 mod encode;
 pub(crate) mod expand_ops;
 mod fix_bools;

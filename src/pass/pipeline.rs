@@ -5,6 +5,7 @@ use super::{OptionValues, PASSES, Pass, Stage};
 use crate::diagnostic::nearest;
 use crate::ir::SimdWidth;
 use crate::isa::Target;
+use crate::quote::quote;
 
 /// A standard pipeline, from Gen IR to code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +51,32 @@ pub struct Options {
     pub remarks: bool,
     /// The number of rewrites after which optimisations do nothing.
     pub bisect_limit: Option<u64>,
+}
+
+impl Options {
+    /// The flags that ask a tool for the same code, quoted for a shell.
+    pub(crate) fn flags(&self) -> String {
+        let mut flags = Vec::from_iter(self.passes.iter().map(|list| format!("-pass={list}")));
+        flags.extend(self.level.map(|level| format!("-{level:?}")));
+        flags.extend(
+            self.pass_options
+                .iter()
+                .map(|it| format!("-pass-option={it}")),
+        );
+        flags.extend(
+            self.stop_after
+                .iter()
+                .map(|pass| format!("-stop-after={pass}")),
+        );
+        flags.extend(
+            self.bisect_limit
+                .map(|limit| format!("-bisect-limit={limit}")),
+        );
+        flags.extend(self.relaxed_math.then(|| "-relaxed-math".to_owned()));
+        flags.extend(self.target.map(|target| format!("-target={target}")));
+        flags.extend(self.width.map(|width| format!("-simd={}", width.lanes())));
+        flags.iter().map(quote).collect::<Vec<_>>().join(" ")
+    }
 }
 
 /// Options that name no pass, or that a pass does not have.

@@ -16,11 +16,17 @@ pub static PASSES: &[Pass] = &[
     Pass::new("liveness", Run::Gen(super::liveness::run), "Prints live sets and intervals, allowing for lanes that wait").only_printing(),
 
     // Machine IR.
-    Pass::new("select", Run::Select(super::select::run), "Turn Gen IR into machine IR on virtual registers").with_options(super::select::OPTIONS),
+    Pass::new("select", Run::Select(super::select::run), "Turns Gen IR into machine IR on virtual registers").with_options(super::select::OPTIONS),
     Pass::new("regalloc", Run::Allocate(super::regalloc::run), "Assigns general and flag registers and the thread payload, and spills what does not fit").with_options(super::regalloc::OPTIONS),
     Pass::new("encode", Run::Encode(super::encode::run), "Resolves branches, validates, and turns each instruction into bytes").with_options(super::encode::OPTIONS),
 
     // Edits, for reducing a kernel by hand.
+    Pass::new("extract", Run::Module(super::edit::run_extract), "Keeps one function, and its launches").with_options(super::edit::EXTRACT_OPTIONS),
+    Pass::new("delete", Run::Module(super::edit::run_delete), "Deletes instructions, giving zero to what loses its definition").with_options(super::edit::DELETE_OPTIONS),
+    Pass::new("force-branch", Run::Module(super::edit::run_force_branch), "Makes a branch go one way, and removes what then never runs").with_options(super::edit::FORCE_OPTIONS),
+    Pass::new("slice", Run::Module(super::edit::run_slice), "Keeps only what one store depends on").with_options(super::edit::SLICE_OPTIONS),
+    Pass::new("drop-unused", Run::Module(super::edit::run_drop_unused), "Drops unused declarations and arguments, and their part of the launch"),
+    Pass::new("renumber", Run::Module(super::edit::run_renumber), "Numbers registers and labels in the order of the text"),
 ];
 
 /// `-O0`: what a kernel needs to become code. Entries are written as in `-pass=`.

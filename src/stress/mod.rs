@@ -46,7 +46,7 @@ impl Case {
         let mut module = Module {
             globals: generated.globals,
             kernels: vec![kernel],
-            launches: None,
+            ..Module::default()
         };
         module.verify()?;
         let expected = run_strictly(&module, &launch, true)?;

@@ -27,38 +27,7 @@ impl Setting {
 /// The flags that make `gbe-run` or `gbe-opt` compile in this way.
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let options = &self.options;
-        let flag = |name, value: &dyn fmt::Display| format!("-{name}={value}");
-        let level = |level| if level == OptLevel::O0 { "-O0" } else { "-O2" };
-        let flags: Vec<String> = (options.passes.iter().map(|list| flag("pass", list)))
-            .chain(options.level.map(level).map(str::to_owned))
-            .chain(
-                options
-                    .pass_options
-                    .iter()
-                    .map(|option| flag("pass-option", option)),
-            )
-            .chain(
-                options
-                    .stop_after
-                    .iter()
-                    .map(|pass| flag("stop-after", pass)),
-            )
-            .chain(
-                options
-                    .bisect_limit
-                    .map(|limit| flag("bisect-limit", &limit)),
-            )
-            .chain(options.target.map(|target| flag("target", &target.name())))
-            .chain(options.width.map(|width| flag("simd", &width.lanes())))
-            .collect();
-        let quoted = flags
-            .iter()
-            .map(|flag| match flag.contains(['<', ';', ' ']) {
-                true => format!("'{flag}'"),
-                false => flag.clone(),
-            });
-        f.write_str(&quoted.collect::<Vec<_>>().join(" "))
+        f.write_str(&self.options.flags())
     }
 }
 

@@ -32,5 +32,9 @@ pub const MAX_FILE_BYTES: usize = limits::FILE_BYTES.0;
 
 /// Reads and verifies a file of Gen IR or machine IR.
 pub fn parse(text: &str) -> Result<Module, Vec<Diagnostic>> {
-    reader::Reader::new(text).read()
+    let mut module = reader::Reader::new(text).read()?;
+    module.line_ends = memchr::memchr_iter(b'\n', text.as_bytes())
+        .map(|end| end as u32)
+        .collect();
+    Ok(module)
 }

@@ -7,30 +7,15 @@ use crate::ir::{Function, Inst, Label, Op};
 /// For each label, the index of the instruction that defines it.
 type Definitions = EntityVec<Label, Option<u32>>;
 
-fn defined_label(op: Op) -> Option<Label> {
-    match op {
-        Op::Label(label) | Op::EndIf(label) | Op::Else { defines: label, .. } => Some(label),
-        _ => None,
-    }
-}
-
-fn target(op: Op) -> Option<Label> {
-    match op {
-        Op::Bra(label) | Op::While(label) => Some(label),
-        Op::If { target, .. } | Op::Else { endif: target, .. } => Some(target),
-        _ => None,
-    }
-}
-
 impl Function {
     pub fn verify_control_flow(&self, errors: &mut Errors) {
         let mut definitions = Definitions::filled(self.labels.len(), None);
         let mut branches = Vec::new();
         for (index, inst) in self.body.iter().enumerate() {
-            if let Some(label) = defined_label(inst.op) {
+            if let Some(label) = inst.op.defined_label() {
                 errors.extend(self.define(label, index, &mut definitions).err());
             }
-            branches.extend(target(inst.op).map(|label| (index, label)));
+            branches.extend(inst.op.branch_target().map(|label| (index, label)));
             if matches!(inst.op, Op::Ret) && index + 1 < self.body.len() {
                 let message = "`RET` must be the last instruction of its function";
                 let mend = "put a `LABEL $exit` before the last `RET`, and write \

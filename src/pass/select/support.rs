@@ -73,13 +73,7 @@ fn problem(function: &Function, inst: &Inst, target: Target) -> Option<Diagnosti
         Op::Atomic(..) if inst.ty.bytes() < 4 => {
             error("the hardware has no atomics on fewer than 32 bits")
         }
-        Op::Load(access)
-        | Op::Store(access)
-        | Op::Atomic(_, access)
-        | Op::BlockLoad(access)
-        | Op::BlockStore(access)
-            if Selector::is_flat(access) =>
-        {
+        op if op.access().is_some_and(Selector::is_flat) => {
             needs("a 64-bit address", |caps| caps.flat_addresses)
         }
         Op::GetImageInfo { image, fact } => {

@@ -7,7 +7,7 @@ use super::builder::Mode;
 use super::operand::{OperandExt, first_of, header_dword, imm, imm_ud, int_type, null};
 use super::values::Home;
 use crate::diagnostic::Diagnostic;
-use crate::ir::{ArgumentKind, Bti, Fences, Inst, Op, Reg, Space, Special};
+use crate::ir::{ArgumentKind, Bti, Fences, Inst, Reg, Space, Special};
 use crate::isa::DataType::{UB, UD, UQ, UW};
 use crate::isa::{self, Base, GRF_BYTES, Message, Opcode, Operand, Region, Target};
 use crate::machine::{PayloadEntry, PayloadField, PayloadPlace, Storage};
@@ -55,16 +55,12 @@ impl Selector<'_> {
     }
 
     fn uses_local_memory(&self) -> bool {
-        self.function.body.iter().any(|inst| match inst.op {
-            Op::Load(access)
-            | Op::Store(access)
-            | Op::Atomic(_, access)
-            | Op::BlockLoad(access)
-            | Op::BlockStore(access) => {
-                access.space == Space::Local || access.bti == Some(Bti::LOCAL)
-            }
-            _ => false,
-        })
+        let mut accesses = self
+            .function
+            .body
+            .iter()
+            .filter_map(|inst| inst.op.access());
+        accesses.any(|access| access.space == Space::Local || access.bti == Some(Bti::LOCAL))
     }
 
     /// An input that the code also writes gets a register of its own.

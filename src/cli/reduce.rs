@@ -1,0 +1,293 @@
+//! `gbe-reduce`: shrinks a kernel while it still shows a problem.
+
+use std::ffi::OsString;
+use std::num::NonZero;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::compile::CompileArgs;
+use super::input::Input;
+use super::{parse_args, write_atomically};
+use crate::diagnostic::Diagnostic;
+use crate::exec::launch;
+use crate::lit::process::{MAX_JOBS, SearchPath, end_tests_on_signal};
+use crate::module::Module;
+use crate::pass::{Options, Pipeline};
+use crate::reduce::{self, ChangesResult, Error, FailsWith, Judge, Progress, Script, Size};
+
+const EXAMPLES: &str = "\
+Examples:
+  gbe-reduce k.gir -test=./check.sh -o small.gir          while `check.sh CANDIDATE` exits 0
+  gbe-reduce k.gir -O2 -fails-with='out of range'         while the pipeline fails so
+  gbe-reduce k.gir -O2 -target=skl -changes-result        while the pipeline miscompiles it
+  gbe-reduce k.gir -O2 -changes-result -as-test -o t.gir  the same, as a regression test
+
+Long options take one dash or two. Exit status: 0 success, 1 bad input or test, 2 wrong usage.";
+
+/// Shrinks Gen IR or machine IR while it still shows a problem
+#[derive(clap::Parser)]
+#[command(name = "gbe-reduce", version, after_help = EXAMPLES, args_override_self = true)]
+#[command(group = clap::ArgGroup::new("question").required(true))]
+struct Args {
+    /// Text at any stage, or a program binary; `-` is standard input
+    #[arg(default_value = "-")]
+    file: PathBuf,
+
+    /// Where the best result so far is kept; `-` prints the final one
+    #[arg(short, long, value_name = "OUT", default_value = "reduced.gir")]
+    output: PathBuf,
+
+    /// Keep candidates for which `SCRIPT CANDIDATE` exits 0
+    #[arg(long, value_name = "SCRIPT", group = "question")]
+    test: Option<PathBuf>,
+
+    /// Give the script this argument, before the candidate
+    #[arg(
+        long,
+        value_name = "ARG",
+        requires = "test",
+        allow_hyphen_values = true
+    )]
+    test_arg: Vec<OsString>,
+
+    /// Keep candidates on which the pipeline fails, or panics, with a message that holds TEXT
+    #[arg(long, value_name = "TEXT", group = "question")]
+    fails_with: Option<String>,
+
+    /// Keep candidates whose result the pipeline changes, and that have no race or undefined value
+    #[arg(long, group = "question")]
+    changes_result: bool,
+
+    /// Take the launches from this file, and not from FILE
+    #[arg(long, value_name = "T")]
+    tests: Option<PathBuf>,
+
+    /// Write the result as a regression test, with a RUN line and expected values
+    #[arg(long)]
+    as_test: bool,
+
+    /// Judge this many candidates at once. The default is one for each core
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+
+    /// Count a script that runs for longer as not interesting
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = parse_seconds)]
+    timeout: Duration,
+
+    #[command(flatten)]
+    compile: CompileArgs,
+}
+
+impl Args {
+    /// With no pass named, the pipeline is `-O2`.
+    fn options(&self) -> Options {
+        self.compile.options(!self.compile.pipeline.names_passes())
+    }
+}
+
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|&seconds| seconds > 0.0);
+    seconds
+        .and_then(|it| Duration::try_from_secs_f64(it).ok())
+        .ok_or("expected a positive number")
+}
+
+/// The `gbe-reduce` tool.
+pub fn reduce() -> ExitCode {
+    let args: Args = parse_args();
+    let checked = check_output(&args)
+        .and_then(|()| Pipeline::new(args.options()).map_err(|error| error.to_string()));
+    let (status, message) = match checked.map(|pipeline| run(&args, &pipeline)) {
+        Ok(Ok(status)) => return status,
+        Ok(Err(message)) => (1, message),
+        Err(message) => (2, message),
+    };
+    eprintln!("error: {message}");
+    ExitCode::from(status)
+}
+
+fn check_output(args: &Args) -> Result<(), String> {
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    let mut inputs = [Some(&args.file), args.tests.as_ref(), args.test.as_ref()]
+        .into_iter()
+        .flatten();
+    match identity(&args.output) {
+        Some(output) if inputs.any(|input| identity(input) == Some(output)) => Err(format!(
+            "{} is an input, and is never overwritten: name another file with `-o`",
+            args.output.display()
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Reports the errors, if there are any, against the text that they point into.
+fn reported<T>(input: &Input, result: Result<T, Vec<Diagnostic>>) -> Option<T> {
+    result.map_err(|errors| input.source().report(&errors)).ok()
+}
+
+fn read(args: &Args) -> Result<Option<Module>, String> {
+    let input = Input::read(&args.file)?;
+    let Some(mut module) = reported(&input, input.module()) else {
+        return Ok(None);
+    };
+    let launches = match &args.tests {
+        Some(path) => {
+            let tests = Input::read(path)?;
+            reported(&tests, launch::parse(tests.source().text, 0))
+        }
+        None => reported(&input, module.embedded_launches()),
+    };
+    Ok(launches.map(|launches| {
+        module.embed_launches(&launches);
+        module
+    }))
+}
+
+fn run(args: &Args, pipeline: &Pipeline) -> Result<ExitCode, String> {
+    let Some(module) = read(args)? else {
+        return Ok(ExitCode::FAILURE);
+    };
+    // A panic in the pipeline is an answer, and would otherwise be printed for each candidate.
+    let print_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(|_| {}));
+    let reduced = ask(args, pipeline, &module);
+    std::panic::set_hook(print_panic);
+    let reduced = reduced?;
+
+    let text = if args.as_test {
+        as_test(args, &reduced)
+    } else {
+        reduced.to_string()
+    };
+    if args.output == Path::new("-") {
+        print!("{text}");
+    } else {
+        save(&args.output, &text).map_err(|error| error.to_string())?;
+    }
+    let [before, after] = [&module, &reduced].map(|module| Size::of(module).instructions);
+    eprintln!(
+        "reduced {before} instructions to {after}: {}",
+        args.output.display()
+    );
+    Ok(ExitCode::SUCCESS)
+}
+
+fn ask(args: &Args, pipeline: &Pipeline, module: &Module) -> Result<Module, String> {
+    if let Some(program) = &args.test {
+        end_tests_on_signal();
+        let path = SearchPath::with_own_folder(&[]).map_err(|error| error.to_string())?;
+        let script = Script {
+            program: program.clone(),
+            arguments: args.test_arg.clone(),
+            path,
+            timeout: args.timeout,
+        };
+        search(args, module, &script, || match script.verdict(module) {
+            Ok(Some(true)) => None,
+            Ok(None) => Some("the script runs past the `-timeout`".to_owned()),
+            _ => Some("the script does not exit with 0 on it, as `gbe-opt` prints it".to_owned()),
+        })
+    } else if let Some(message) = &args.fails_with {
+        let judge = FailsWith { pipeline, message };
+        search(args, module, &judge, || judge.why_not(module))
+    } else {
+        let judge = ChangesResult::new(pipeline, module);
+        search(args, module, &judge, || judge.why_not(module))
+    }
+}
+
+fn search(
+    args: &Args,
+    module: &Module,
+    judge: &dyn Judge,
+    why_not: impl Fn() -> Option<String>,
+) -> Result<Module, String> {
+    let jobs = args
+        .jobs
+        .or(std::thread::available_parallelism().ok())
+        .map_or(1, |jobs| jobs.get().min(MAX_JOBS));
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(jobs)
+        .build()
+        .map_err(|error| error.to_string())?;
+    let style = ProgressStyle::with_template(
+        "{spinner} {prefix} instructions; {pos} candidates tried; now {msg}",
+    );
+    let bar = ProgressBar::no_length().with_style(style.expect("the template is valid"));
+    let result = pool.install(|| {
+        reduce::reduce(
+            module.clone(),
+            judge,
+            jobs,
+            &mut Status {
+                bar: &bar,
+                output: &args.output,
+            },
+        )
+    });
+    bar.finish_and_clear();
+    result.map_err(|error| match error {
+        Error::NotInteresting => why_not().map_or(Error::VerdictChanges.to_string(), |why| {
+            format!("{error}: {why}")
+        }),
+        _ => error.to_string(),
+    })
+}
+
+struct Status<'a> {
+    bar: &'a ProgressBar,
+    output: &'a Path,
+}
+
+impl Progress for Status<'_> {
+    fn tried(&mut self, step: &'static str, candidates: usize) {
+        self.bar.set_message(step);
+        self.bar.inc(candidates as u64);
+    }
+
+    fn improved(&mut self, best: &Module, size: &Size) -> Result<(), Error> {
+        let count = size.instructions.to_string();
+        if self.bar.is_hidden() && self.bar.prefix() != count {
+            eprintln!("{count} instructions");
+        }
+        self.bar.set_prefix(count);
+        if self.output == Path::new("-") {
+            Ok(())
+        } else {
+            save(self.output, &best.to_string())
+        }
+    }
+}
+
+fn save(path: &Path, text: &str) -> Result<(), Error> {
+    write_atomically(path, text.as_bytes()).map_err(|cause| Error::CannotWrite {
+        path: path.display().to_string(),
+        cause,
+    })
+}
+
+/// A test that fails while the problem lasts.
+fn as_test(args: &Args, module: &Module) -> String {
+    let flags = args.options().flags().replace('%', "%%");
+    let expects_something = |test: &Module| {
+        test.embedded_launches()
+            .is_ok_and(|all| all.iter().any(|launch| !launch.outputs.is_empty()))
+    };
+    match reduce::with_expected_outputs(module, args.compile.simd).filter(expects_something) {
+        Some(test) => format!("; RUN: gbe-run %s {flags}\n\n{test}"),
+        None if args.changes_result => {
+            format!("; RUN: gbe-opt %s {flags} -verify-exec -o %t\n\n{module}")
+        }
+        None => {
+            let module = Module {
+                launches: None,
+                ..module.clone()
+            };
+            format!("; RUN: gbe-opt %s {flags} -verify-each -o %t\n\n{module}")
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! Small edits that keep a kernel valid, for shrinking it by hand. `gbe-reduce` makes the same ones.
+//!
+//! An edit names instructions by their lines in the input file, so several edits in one `-pass=`
+//! list all refer to the text that the user is looking at.
+
+mod control;
+mod declarations;
+mod gen_ir;
+mod machine_ir;
+
+use std::ops::RangeInclusive;
+
+pub use self::control::Way;
+pub use self::declarations::{drop_unused, keep_kernel, renumber};
+use super::{Context, PassOption, PassResult};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::module::{Kernel, Module};
+
+pub const EXTRACT_OPTIONS: &[PassOption] = &[PassOption::text("function", "the function to keep")];
+pub const DELETE_OPTIONS: &[PassOption] = &[
+    PassOption::text("lines", "a line of the input, or a range such as 12-20"),
+    PassOption::text("block", "the label of a block of Gen IR, without its `$`"),
+];
+pub const FORCE_OPTIONS: &[PassOption] = &[
+    PassOption::number("line", "the line of the branch"),
+    PassOption::flag("taken", "always jump; without this the branch never does"),
+];
+pub const SLICE_OPTIONS: &[PassOption] = &[PassOption::number("line", "the line of the store")];
+
+/// The edits that work on either IR. Instructions are named by their places in the body.
+impl Kernel {
+    pub(crate) fn instruction_count(&self) -> usize {
+        match self {
+            Kernel::Gen(function) => function.body.len(),
+            Kernel::Machine(function) => function.body.len(),
+        }
+    }
+
+    fn spans(&self) -> Vec<Span> {
+        match self {
+            Kernel::Gen(function) => function.body.iter().map(|inst| inst.span).collect(),
+            Kernel::Machine(function) => function.body.iter().map(|inst| inst.span).collect(),
+        }
+    }
+
+    /// Deletes the `doomed` instructions, and gives zero to what loses its definition.
+    pub(crate) fn delete(&mut self, doomed: impl Fn(usize) -> bool) {
+        let doomed = (0..self.instruction_count()).map(doomed).collect();
+        match self {
+            Kernel::Gen(function) => gen_ir::delete(function, doomed),
+            Kernel::Machine(function) => machine_ir::delete(function, doomed),
+        }
+    }
+
+    /// Whether the instruction at `at` is a branch that could go either way.
+    pub(crate) fn is_conditional_branch(&self, at: usize) -> bool {
+        match self {
+            Kernel::Gen(function) => control::is_conditional(&function.body[at]),
+            Kernel::Machine(function) => machine_ir::is_conditional(&function.body[at]),
+        }
+    }
+
+    /// Makes a conditional branch go one way, and removes what can then never run.
+    pub(crate) fn force_branch(&mut self, at: usize, way: Way) {
+        match self {
+            Kernel::Gen(function) => gen_ir::force_branch(function, at, way),
+            Kernel::Machine(function) => machine_ir::force_branch(function, at, way),
+        }
+    }
+
+    /// Deletes each instruction that the ones in `wanted` do not depend on.
+    pub(crate) fn keep_only(&mut self, wanted: impl Fn(usize) -> bool) {
+        let needed = match self {
+            Kernel::Gen(function) => gen_ir::needed(function, wanted),
+            Kernel::Machine(function) => machine_ir::needed(function, wanted),
+        };
+        self.delete(|at| !needed[at]);
+    }
+
+    /// Whether the instruction at `at` does more than set registers.
+    pub(crate) fn has_effect(&self, at: usize) -> bool {
+        match self {
+            Kernel::Gen(function) => gen_ir::has_effect(&function.body[at]),
+            Kernel::Machine(function) => {
+                machine_ir::has_effect(&function.body[at], function.target)
+            }
+        }
+    }
+}
+
+pub fn run_extract(module: &mut Module, cx: &mut Context) -> PassResult {
+    let name = cx
+        .options
+        .text("function")
+        .ok_or_else(|| usage("extract<function=NAME>"))?;
+    let names = || {
+        module
+            .kernels
+            .iter()
+            .map(|kernel| kernel.interface().name.as_str())
+    };
+    let index = names().position(|known| known == name).ok_or_else(|| {
+        Diagnostic::error(Span::NONE, format!("the file has no function `{name}`"))
+            .suggesting(name, names())
+    })?;
+    Ok(keep_kernel(module, index)?)
+}
+
+pub fn run_delete(module: &mut Module, cx: &mut Context) -> PassResult {
+    let expected = || usage("delete<lines=A-B>` or `delete<block=LABEL>");
+    if let Some(label) = cx.options.text("block") {
+        return Ok(delete_block(module, label.trim_start_matches('$'))?);
+    }
+    let text = cx.options.text("lines").ok_or_else(expected)?;
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let lines = first
+        .parse()
+        .ok()
+        .zip(last.parse().ok())
+        .ok_or_else(expected)?;
+    let chosen = on_lines(module, lines.0..=lines.1)?;
+    for (kernel, chosen) in module.kernels.iter_mut().zip(chosen) {
+        if chosen.contains(&true) {
+            kernel.delete(|at| chosen[at]);
+        }
+    }
+    Ok(())
+}
+
+fn delete_block(module: &mut Module, label: &str) -> Result<(), Diagnostic> {
+    let blocks = module
+        .kernels
+        .iter()
+        .enumerate()
+        .filter_map(|(index, kernel)| match kernel {
+            Kernel::Gen(function) => Some((index, control::block_named(function, label)?)),
+            Kernel::Machine(_) => None,
+        });
+    let problem = match blocks.collect::<Vec<_>>().as_slice() {
+        [(index, block)] => {
+            module.kernels[*index].delete(|at| block.contains(&at));
+            return Ok(());
+        }
+        [] => format!("no Gen IR function has a `LABEL ${label}`"),
+        _ => {
+            format!("several functions have a `LABEL ${label}`: run `extract<function=NAME>` first")
+        }
+    };
+    Err(Diagnostic::error(Span::NONE, problem))
+}
+
+pub fn run_force_branch(module: &mut Module, cx: &mut Context) -> PassResult {
+    let line = cx
+        .options
+        .number("line")
+        .ok_or_else(|| usage("force-branch<line=N[;taken]>"))?;
+    let way = if cx.options.flag("taken") {
+        Way::Taken
+    } else {
+        Way::NotTaken
+    };
+    let (kernel, at) = on_line(
+        module,
+        line,
+        Kernel::is_conditional_branch,
+        "a conditional branch",
+    )?;
+    kernel.force_branch(at, way);
+    Ok(())
+}
+
+pub fn run_slice(module: &mut Module, cx: &mut Context) -> PassResult {
+    let line = cx
+        .options
+        .number("line")
+        .ok_or_else(|| usage("slice<line=N>"))?;
+    let (kernel, store) = on_line(
+        module,
+        line,
+        Kernel::has_effect,
+        "a store, or another write to memory",
+    )?;
+    kernel.keep_only(|at| at == store);
+    Ok(())
+}
+
+pub fn run_drop_unused(module: &mut Module, _: &mut Context) -> PassResult {
+    Ok(drop_unused(module)?)
+}
+
+pub fn run_renumber(module: &mut Module, _: &mut Context) -> PassResult {
+    renumber(module);
+    Ok(())
+}
+
+fn usage(form: &str) -> Diagnostic {
+    Diagnostic::error(Span::NONE, format!("expected `{form}`"))
+}
+
+/// For each kernel, which of its instructions come from those lines of the input.
+fn on_lines(module: &Module, lines: RangeInclusive<u32>) -> Result<Vec<Vec<bool>>, Diagnostic> {
+    let is_chosen = |span: Span| span != Span::NONE && lines.contains(&module.line_of(span));
+    let chosen = module
+        .kernels
+        .iter()
+        .map(|kernel| kernel.spans().into_iter().map(is_chosen).collect());
+    let chosen: Vec<Vec<bool>> = chosen.collect();
+    if chosen.iter().flatten().any(|&is_chosen| is_chosen) {
+        return Ok(chosen);
+    }
+    let place = match lines.into_inner() {
+        (first, last) if first == last => format!("line {first}"),
+        (first, last) => format!("lines {first} to {last}"),
+    };
+    Err(Diagnostic::error(
+        Span::NONE,
+        format!("there is no instruction on {place}"),
+    ))
+}
+
+/// The instruction on a line, which must be of the kind that `fits`.
+fn on_line<'a>(
+    module: &'a mut Module,
+    line: u32,
+    fits: fn(&Kernel, usize) -> bool,
+    kind: &str,
+) -> Result<(&'a mut Kernel, usize), Diagnostic> {
+    let chosen = on_lines(module, line..=line)?;
+    let mut span = Span::NONE;
+    for (kernel, chosen) in module.kernels.iter_mut().zip(chosen) {
+        for at in (0..chosen.len()).filter(|&at| chosen[at]) {
+            if fits(kernel, at) {
+                return Ok((kernel, at));
+            }
+            span = kernel.spans()[at];
+        }
+    }
+    Err(Diagnostic::error(
+        span,
+        format!("expected {kind} on line {line}"),
+    ))
+}

@@ -1,0 +1,136 @@
+//! The kinds of change that the search tries, in order.
+
+use std::ops::Range;
+
+use super::{launch, operands};
+use crate::module::{Kernel, Module};
+use crate::pass::edit::{self, Way};
+
+pub struct Move {
+    pub name: &'static str,
+    /// How many changes of this kind there are to choose from.
+    pub count: fn(&Module) -> usize,
+    /// Makes the changes with these numbers, or gives `None` if they make no sense.
+    pub apply: fn(&mut Module, Range<usize>) -> Option<()>,
+    /// Whether many changes may be made at once.
+    pub in_runs: bool,
+}
+
+impl Move {
+    const fn single(
+        name: &'static str,
+        count: fn(&Module) -> usize,
+        apply: fn(&mut Module, Range<usize>) -> Option<()>,
+    ) -> Self {
+        Self {
+            name,
+            count,
+            apply,
+            in_runs: false,
+        }
+    }
+
+    const fn in_runs(self) -> Self {
+        Self {
+            in_runs: true,
+            ..self
+        }
+    }
+}
+
+#[rustfmt::skip]
+pub const MOVES: &[Move] = &[
+    Move::single("functions", |module| module.kernels.len(), |module, only| edit::keep_kernel(module, only.start).ok()),
+    Move::single("functions", |module| module.kernels.len(), remove_kernels).in_runs(),
+    Move::single("launches", launch::count, launch::keep_one),
+    Move::single("launches", launch::shrink_count, launch::shrink),
+    Move::single("stores", each_instruction::<1>, keep_one_effect),
+    Move::single("instructions", each_instruction::<1>, delete_and_clean).in_runs(),
+    Move::single("branches", each_instruction::<2>, force_branch),
+    Move::single("stored values", each_instruction::<{ operands::EARLIER_VALUES }>, operands::store_earlier_value),
+    Move::single("instructions", each_instruction::<1>, delete).in_runs(),
+    Move::single("operands", each_instruction::<{ operands::SOURCES }>, operands::bypass),
+    Move::single("operands", each_instruction::<{ operands::SOURCES }>, operands::simplify_source),
+    Move::single("operands", each_instruction::<2>, operands::shorten_vector),
+    Move::single("constants", each_instruction::<{ operands::SIMPLER_CONSTANTS }>, operands::simplify_constant),
+    Move::single("declarations", |_| 1, |module, _| edit::drop_unused(module).ok()),
+    Move::single("names", |_| 1, renumber),
+];
+
+/// `N` changes for each instruction of the module.
+fn each_instruction<const N: usize>(module: &Module) -> usize {
+    N * module
+        .kernels
+        .iter()
+        .map(Kernel::instruction_count)
+        .sum::<usize>()
+}
+
+/// The kernel and place of the instruction with this number, counting through all kernels.
+pub fn locate(module: &mut Module, mut number: usize) -> Option<(&mut Kernel, usize)> {
+    for kernel in &mut module.kernels {
+        match number.checked_sub(kernel.instruction_count()) {
+            Some(later) => number = later,
+            None => return Some((kernel, number)),
+        }
+    }
+    None
+}
+
+/// Deletes what no store or other effect depends on.
+pub fn clean(kernel: &mut Kernel) {
+    let effects: Vec<bool> = (0..kernel.instruction_count())
+        .map(|at| kernel.has_effect(at))
+        .collect();
+    kernel.keep_only(|at| effects[at]);
+}
+
+fn remove_kernels(module: &mut Module, kernels: Range<usize>) -> Option<()> {
+    let removed: Vec<_> = module
+        .kernels
+        .drain(kernels)
+        .map(|kernel| kernel.interface().name.clone())
+        .collect();
+    let mut launches = module.embedded_launches().ok()?;
+    launches.retain(|launch| {
+        launch
+            .kernel
+            .as_ref()
+            .is_none_or(|name| !removed.contains(name))
+    });
+    module.embed_launches(&launches);
+    (!module.kernels.is_empty()).then_some(())
+}
+
+fn keep_one_effect(module: &mut Module, change: Range<usize>) -> Option<()> {
+    let (kernel, effect) = locate(module, change.start)?;
+    kernel
+        .has_effect(effect)
+        .then(|| kernel.keep_only(|at| at == effect))
+}
+
+fn delete(module: &mut Module, changes: Range<usize>) -> Option<()> {
+    let (kernel, first) = locate(module, changes.start)?;
+    kernel.delete(|at| (first..first + changes.len()).contains(&at));
+    Some(())
+}
+
+fn delete_and_clean(module: &mut Module, changes: Range<usize>) -> Option<()> {
+    delete(module, changes)?;
+    module.verify().ok()?;
+    module.kernels.iter_mut().for_each(clean);
+    Some(())
+}
+
+fn force_branch(module: &mut Module, change: Range<usize>) -> Option<()> {
+    let (kernel, at) = locate(module, change.start / 2)?;
+    let way = [Way::Taken, Way::NotTaken][change.start % 2];
+    kernel
+        .is_conditional_branch(at)
+        .then(|| kernel.force_branch(at, way))
+}
+
+fn renumber(module: &mut Module, _: Range<usize>) -> Option<()> {
+    edit::renumber(module);
+    Some(())
+}

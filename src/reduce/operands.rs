@@ -1,0 +1,164 @@
+//! Moves that change an instruction's operands.
+
+use std::ops::Range;
+
+use super::moves::{clean, locate};
+use crate::ir::{AluOp, Function, Inst, Op, Reg, Special};
+use crate::isa::{Opcode, Operand};
+use crate::module::{Kernel, Module};
+
+/// The number of an instruction's sources that moves look at.
+pub const SOURCES: usize = 3;
+pub const EARLIER_VALUES: usize = 12;
+pub const SIMPLER_CONSTANTS: usize = 4;
+
+/// Splits a change's number into an instruction and one of `choices` for it.
+fn choose(
+    module: &mut Module,
+    change: Range<usize>,
+    choices: usize,
+) -> Option<(&mut Kernel, usize, usize)> {
+    let (kernel, at) = locate(module, change.start / choices)?;
+    Some((kernel, at, change.start % choices))
+}
+
+/// Stores a value from further up, so that all the work after it can go. The candidates are spread
+/// over the body, and the earliest is tried first.
+pub fn store_earlier_value(module: &mut Module, change: Range<usize>) -> Option<()> {
+    let (kernel, at, choice) = choose(module, change, EARLIER_VALUES)?;
+    let Kernel::Gen(function) = kernel else {
+        return None;
+    };
+    let (Op::Store(_), &[_, value, ..]) = (function.body[at].op, function.body[at].srcs()) else {
+        return None;
+    };
+    let computed = function.body[..at]
+        .iter()
+        .filter(|inst| !matches!(inst.op, Op::LoadImm(_)));
+    let family = function.families[value];
+    let earlier: Vec<Reg> = computed
+        .flat_map(Inst::dsts)
+        .copied()
+        .filter(|&reg| function.families[reg] == family)
+        .collect();
+    let pick = (EARLIER_VALUES - 1 - choice) * earlier.len().max(EARLIER_VALUES) / EARLIER_VALUES;
+    function.body[at].srcs_mut()[1] = *earlier.get(pick)?;
+    clean(kernel);
+    Some(())
+}
+
+/// Makes an instruction pass one of its sources on unchanged.
+pub fn bypass(module: &mut Module, change: Range<usize>) -> Option<()> {
+    match choose(module, change, SOURCES)? {
+        (Kernel::Gen(function), at, choice) => {
+            let inst = &function.body[at];
+            let (&[dst], &src) = (inst.dsts(), inst.srcs().get(choice)?) else {
+                return None;
+            };
+            if function.families[dst] != function.families[src] {
+                return None;
+            }
+            if definitions(function, dst) > 1 {
+                function.body[at] =
+                    Inst::new(Op::Alu(AluOp::Mov), inst.ty, &[dst], &[src], inst.span);
+                return Some(());
+            }
+            function.body.remove(at);
+            let uses = function.body.iter_mut().flat_map(Inst::srcs_mut);
+            uses.filter(|reg| **reg == dst).for_each(|reg| *reg = src);
+        }
+        (Kernel::Machine(function), at, choice) => {
+            let inst = &mut function.body[at];
+            let src = *inst
+                .sources()
+                .get(choice)
+                .filter(|_| is_arithmetic(inst.opcode))?;
+            (inst.opcode, inst.srcs) = (Opcode::Mov, [src, Operand::NULL, Operand::NULL]);
+            inst.predicate = None;
+        }
+    }
+    Some(())
+}
+
+fn definitions(function: &Function, reg: Reg) -> usize {
+    function
+        .body
+        .iter()
+        .filter(|inst| inst.dsts().contains(&reg))
+        .count()
+}
+
+fn is_arithmetic(opcode: Opcode) -> bool {
+    opcode.has_destination() && !opcode.is_send() && !opcode.is_macro() && opcode != Opcode::Cmp
+}
+
+/// Reads the simplest value that differs between lanes, or in machine IR a zero.
+pub fn simplify_source(module: &mut Module, change: Range<usize>) -> Option<()> {
+    let (kernel, at, choice) = choose(module, change, SOURCES)?;
+    match kernel {
+        Kernel::Gen(function) => {
+            let simplest = Special::LocalId0.reg();
+            let src = function.body[at].srcs_mut().get_mut(choice)?;
+            *src = (function.families[*src] == function.families[simplest]).then_some(simplest)?;
+        }
+        Kernel::Machine(function) => {
+            let inst = &mut function.body[at];
+            let takes_immediate =
+                choice + 1 == inst.sources().len() && choice < 2 && is_arithmetic(inst.opcode);
+            let src = Some(&mut inst.srcs[choice])
+                .filter(|src| takes_immediate && matches!(src.ty.bytes(), 2 | 4))?;
+            *src = Operand::immediate(0, src.ty);
+        }
+    }
+    module.verify().ok()?;
+    module.kernels.iter_mut().for_each(clean);
+    Some(())
+}
+
+/// Drops the first or the last value of a load or store.
+pub fn shorten_vector(module: &mut Module, change: Range<usize>) -> Option<()> {
+    let (Kernel::Gen(function), at, choice) = choose(module, change, 2)? else {
+        return None;
+    };
+    let inst = &function.body[at];
+    let (mut dsts, mut srcs) = (inst.dsts().to_vec(), inst.srcs().to_vec());
+    match inst.op {
+        Op::Load(_) if dsts.len() > 1 => {
+            let dropped = dsts.remove(choice * (dsts.len() - 1));
+            let mut uses = function.body.iter().flat_map(Inst::srcs);
+            uses.all(|&reg| reg != dropped).then_some(())?;
+        }
+        Op::Store(access) => {
+            let values = srcs.len() - 1 - usize::from(access.bti.is_none());
+            srcs.remove(1 + choice * values.checked_sub(1).filter(|&left| left > 0)?);
+        }
+        _ => return None,
+    }
+    function.body[at] = Inst::new(inst.op, inst.ty, &dsts, &srcs, inst.span);
+    Some(())
+}
+
+pub fn simplify_constant(module: &mut Module, change: Range<usize>) -> Option<()> {
+    let (kernel, at, choice) = choose(module, change, SIMPLER_CONSTANTS)?;
+    let simpler = |bits: u64| [bits >> 1, bits & 0xff, 1, 0][choice];
+    match kernel {
+        Kernel::Gen(function) => {
+            let inst = &mut function.body[at];
+            let Op::LoadImm(bits) = &mut inst.op else {
+                return None;
+            };
+            // Fewer bits of a float are no simpler to read.
+            *bits = Some(simpler(*bits)).filter(|&bits| bits == 0 || !inst.ty.is_float())?;
+        }
+        Kernel::Machine(function) => {
+            let src = function.body[at]
+                .srcs
+                .iter_mut()
+                .find(|src| src.immediate_bits().is_some())?;
+            let bits = Some(simpler(src.immediate_bits()?))
+                .filter(|&bits| bits == 0 || !src.ty.is_float())?;
+            *src = Operand::immediate(bits, src.ty);
+        }
+    }
+    Some(())
+}
