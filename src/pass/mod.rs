@@ -15,6 +15,7 @@ mod manager;
 mod options;
 mod pipeline;
 mod regalloc;
+mod schedule;
 mod select;
 mod table;
 

@@ -17,6 +17,8 @@ pub static PASSES: &[Pass] = &[
 
     // Machine IR.
     Pass::new("select", Run::Select(super::select::run), "Turns Gen IR into machine IR on virtual registers").with_options(super::select::OPTIONS),
+    Pass::new("schedule-pressure", Run::Virtual(super::schedule::pressure::run), "Computes values just before their uses, where the registers do not suffice").with_options(super::schedule::OPTIONS),
+    Pass::new("schedule", Run::Virtual(super::schedule::latency::run), "Starts loads early and interleaves independent work, within the registers").with_options(super::schedule::OPTIONS),
     Pass::new("regalloc", Run::Allocate(super::regalloc::run), "Assigns general and flag registers and the thread payload, and spills what does not fit").with_options(super::regalloc::OPTIONS),
     Pass::new("encode", Run::Encode(super::encode::run), "Resolves branches, validates, and turns each instruction into bytes").with_options(super::encode::OPTIONS),
 
@@ -37,6 +39,7 @@ pub(super) const O0: &[&str] = &[
     "alloc-image-info",
     "liveness",
     "select",
+    "schedule-pressure",
     "regalloc",
     "encode",
 ];
@@ -49,6 +52,8 @@ pub(super) const O2: &[&str] = &[
     "alloc-image-info",
     "liveness",
     "select<fold>",
+    "schedule-pressure",
+    "schedule",
     "regalloc",
     "encode",
 ];

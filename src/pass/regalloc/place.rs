@@ -6,7 +6,7 @@ use super::GRF;
 use super::copies::{may_overlap, virtual_copy};
 use super::payload::Curbe;
 use crate::analysis::machine::{Interval, LiveRanges, RegisterClass};
-use crate::entity::{Entity, EntityVec};
+use crate::entity::EntityVec;
 use crate::isa::{Base, Inst, VReg};
 use crate::machine::Function;
 
@@ -40,7 +40,7 @@ enum Style {
     /// Goes round the file, with a GRF for each scalar, so that no write waits for another value's
     /// GRF.
     Spread,
-    /// Goes round the file, and packs scalars.
+    /// Goes round the file, and packs the scalars that live long.
     Packed,
     /// Long intervals fill the file from the bottom and short ones from the top.
     Tight,
@@ -194,7 +194,12 @@ impl<'a> Scan<'a> {
 
     fn place(&mut self, reg: VReg, position: u32) -> Option<()> {
         let wish = self.values.wishes[reg];
-        if self.values.part_size(reg) < GRF && self.style != Style::Spread && wish == Wish::None {
+        let packs = match self.style {
+            Style::Spread => false,
+            Style::Packed => self.values.live.hulls[reg].end - position > SHORT_INTERVAL,
+            Style::Tight => true,
+        };
+        if packs && self.values.part_size(reg) < GRF && wish == Wish::None {
             return self.place_scalar(reg, position);
         }
         let grf = match self.on_copied_source(reg, position) {

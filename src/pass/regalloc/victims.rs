@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use super::GRF;
 use super::place::File;
 use crate::analysis::machine::{Effect, LiveRanges};
-use crate::entity::{Entity, EntityVec};
+use crate::entity::EntityVec;
 use crate::isa::{Base, Flag, Inst, Opcode, VReg};
 use crate::machine::{Function, Storage};
 

@@ -1,0 +1,236 @@
+//! The dependences among the instructions of a region.
+//!
+//! Everything that instructions share is a resource: each part of a virtual register, the
+//! accumulator, a0, the physical flags, and each kind of memory. A read follows the write before
+//! it, and a write follows the write and the reads before it.
+
+use std::ops::Range;
+
+use super::timing;
+use crate::analysis::machine::{Effect, LiveRanges};
+use crate::ir::Bti;
+use crate::isa::{Base, Flag, Inst, Message, Surface, Target};
+use crate::machine::{Function, Storage};
+
+/// The resources that are not virtual registers, which are numbered after these.
+const ACCUMULATOR: usize = 0;
+const ADDRESS: usize = 1;
+const PHYSICAL_FLAGS: usize = 2;
+const LOCAL: usize = 3;
+const CONSTANT: usize = 4;
+const PRIVATE: usize = 5;
+/// Buffers and images: any two arguments may be the same memory.
+const GLOBAL: usize = 6;
+const ALL_MEMORY: Range<usize> = LOCAL..GLOBAL + 1;
+const FIRST_PART: usize = ALL_MEMORY.end;
+
+const NONE: u32 = u32::MAX;
+
+/// An instruction. Nodes are numbered from 0, in the order of the text.
+#[derive(Clone, Copy)]
+pub struct Node {
+    pub latency: u32,
+    is_fence: bool,
+    /// Its incoming edges end here in `Graph::edges`, and start where the node before's end.
+    edges_end: u32,
+    first_outgoing: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Edge {
+    pub from: u32,
+    pub to: u32,
+    /// The cycles from the start of one to the start of the other.
+    pub latency: u32,
+    next_outgoing: u32,
+}
+
+/// The positions of a resource's last write, and of the reads since.
+#[derive(Clone, Copy)]
+struct Resource {
+    write: u32,
+    /// An index into `Graph::reads`.
+    last_read: u32,
+}
+
+/// One graph serves each region of a function in turn, so that it allocates once.
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    edges: Vec<Edge>,
+    resources: Vec<Resource>,
+    /// Each read's position, and the index of the read before it.
+    reads: Vec<(u32, u32)>,
+    /// The position of node 0.
+    start: u32,
+    /// Where the incoming edges of the node being added start.
+    open_edges: usize,
+}
+
+impl Graph {
+    pub fn new(live: &LiveRanges) -> Self {
+        let untouched = Resource {
+            write: 0,
+            last_read: NONE,
+        };
+        Self {
+            nodes: Vec::new(),
+            edges: Vec::new(),
+            resources: vec![untouched; FIRST_PART + live.parts.len()],
+            reads: Vec::new(),
+            start: 0,
+            open_edges: 0,
+        }
+    }
+
+    /// Describes `region`, which must come after the last region described.
+    pub fn build(&mut self, function: &Function, live: &LiveRanges, region: &Range<u32>) {
+        self.nodes.clear();
+        self.edges.clear();
+        self.start = region.start;
+        for position in region.clone() {
+            let inst = &function.body[position as usize - 1];
+            self.open_edges = self.edges.len();
+            for access in live.accesses(position) {
+                // The hardware waits for a GRF's last write before the next, but not a flag's.
+                let waits = access.effect != Effect::Undefine
+                    && function.storage[access.reg] != Storage::Flag;
+                for part in access.parts() {
+                    match access.effect {
+                        Effect::Read => self.read(FIRST_PART + part, true),
+                        _ => self.write(FIRST_PART + part, waits),
+                    }
+                }
+            }
+            self.use_fixed_registers(inst);
+            let message = self.use_memory(inst, function.target);
+            self.nodes.push(Node {
+                latency: timing::latency(inst, message),
+                is_fence: matches!(
+                    message,
+                    Some(Message::Fence { .. } | Message::RenderFence | Message::SamplerFlush)
+                ),
+                edges_end: self.edges.len() as u32,
+                first_outgoing: NONE,
+            });
+        }
+    }
+
+    #[inline]
+    pub fn incoming(&self, node: u32) -> &[Edge] {
+        let start = (node.checked_sub(1)).map_or(0, |before| self.nodes[before as usize].edges_end);
+        &self.edges[start as usize..self.nodes[node as usize].edges_end as usize]
+    }
+
+    #[inline]
+    pub fn outgoing(&self, node: u32) -> impl Iterator<Item = &Edge> {
+        let first = self.nodes[node as usize].first_outgoing;
+        std::iter::successors(self.edges.get(first as usize), |edge| {
+            self.edges.get(edge.next_outgoing as usize)
+        })
+    }
+
+    #[inline]
+    fn use_fixed_registers(&mut self, inst: &Inst) {
+        if inst.reads_any_accumulator() {
+            self.read(ACCUMULATOR, true);
+        }
+        if inst.writes_any_accumulator() {
+            self.write(ACCUMULATOR, true);
+        }
+        if inst.reads_address_register() {
+            self.read(ADDRESS, true);
+        }
+        if inst.dst.base == Base::Address {
+            self.write(ADDRESS, true);
+        }
+        let is_physical = |base| matches!(base, Base::Flag(Flag::Physical(_)));
+        if (inst.names_flag() && is_physical(Base::Flag(inst.flag)))
+            || is_physical(inst.dst.base)
+            || is_physical(inst.srcs[0].base)
+        {
+            self.write(PHYSICAL_FLAGS, true);
+        }
+    }
+
+    /// Returns the message, if `inst` sends one that is known before it runs.
+    #[inline]
+    fn use_memory(&mut self, inst: &Inst, target: Target) -> Option<Message> {
+        let Some(descriptor) = inst.descriptor() else {
+            // A fence is complete only once its reply has been read.
+            let is_reply = |edge: &Edge| self.nodes[edge.from as usize].is_fence;
+            if self.edges[self.open_edges..].iter().any(is_reply) {
+                ALL_MEMORY.for_each(|memory| self.write(memory, false));
+            }
+            return None;
+        };
+        let message = Message::decode(target, descriptor).filter(|_| !descriptor.in_register);
+        for memory in message.map_or(ALL_MEMORY, memories) {
+            match message.is_some_and(Message::only_reads) {
+                true => self.read(memory, false),
+                false => self.write(memory, false),
+            }
+        }
+        message
+    }
+
+    /// With `waits`, the node being added needs the result of the write before it.
+    #[inline]
+    fn read(&mut self, resource: usize, waits: bool) {
+        let Resource { write, last_read } = self.resources[resource];
+        self.follow(write, waits);
+        self.resources[resource].last_read = self.reads.len() as u32;
+        (self.reads).push((self.start + self.nodes.len() as u32, last_read));
+    }
+
+    #[inline]
+    fn write(&mut self, resource: usize, waits: bool) {
+        let Resource {
+            write,
+            mut last_read,
+        } = self.resources[resource];
+        self.follow(write, waits);
+        while let Some(&(position, earlier)) = self.reads.get(last_read as usize) {
+            self.follow(position, false);
+            last_read = earlier;
+        }
+        self.resources[resource] = Resource {
+            write: self.start + self.nodes.len() as u32,
+            last_read: NONE,
+        };
+    }
+
+    /// Adds an edge from `position` to the node being added, if that is an earlier node.
+    #[inline]
+    fn follow(&mut self, position: u32, waits: bool) {
+        let (from, to) = (position.wrapping_sub(self.start), self.nodes.len() as u32);
+        let Some(node) = self.nodes.get_mut(from as usize) else {
+            return;
+        };
+        let latency = if waits { node.latency } else { 0 };
+        match self.edges.get_mut(node.first_outgoing as usize) {
+            Some(edge) if edge.to == to => edge.latency = edge.latency.max(latency),
+            _ => {
+                self.edges.push(Edge {
+                    from,
+                    to,
+                    latency,
+                    next_outgoing: node.first_outgoing,
+                });
+                node.first_outgoing = self.edges.len() as u32 - 1;
+            }
+        }
+    }
+}
+
+/// The kinds of memory that `message` may touch.
+fn memories(message: Message) -> Range<usize> {
+    let only = |memory| memory..memory + 1;
+    match (message, message.surface()) {
+        (_, Some(Surface::Bound(Bti::LOCAL))) => only(LOCAL),
+        (_, Some(Surface::Bound(Bti::CONSTANT))) => only(CONSTANT),
+        (_, Some(Surface::Bound(Bti::PRIVATE))) => only(PRIVATE),
+        (_, Some(Surface::Flat | Surface::Bound(Bti::STATELESS))) => CONSTANT..GLOBAL + 1,
+        (_, Some(_)) | (Message::Sample { .. } | Message::TypedWrite { .. }, _) => only(GLOBAL),
+        _ => ALL_MEMORY,
+    }
+}

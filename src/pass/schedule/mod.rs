@@ -1,0 +1,72 @@
+//! Reorders machine IR on virtual registers: `schedule` for latency, and `schedule-pressure` to
+//! need fewer registers.
+//!
+//! Both work on one region at a time: straight code under one channel mask. `graph` says which
+//! instructions must keep their order, and each pass chooses among the orders that are left.
+
+mod graph;
+pub mod latency;
+pub mod pressure;
+mod timing;
+
+use std::ops::Range;
+
+use crate::analysis::machine::{LiveRanges, RegisterClass, ends_block};
+use crate::isa::{Base, GRF_BYTES, GRF_COUNT, Inst, Opcode, Operand, VReg};
+use crate::machine::Function;
+use crate::pass::{Context, PassOption};
+
+pub const OPTIONS: &[PassOption] = &[PassOption::number(
+    "registers",
+    "plan for N general registers",
+)];
+
+const GRF: u32 = GRF_BYTES as u32;
+
+/// The bytes of general registers that `regalloc` will have.
+fn capacity(cx: &Context) -> u32 {
+    let all = u32::from(GRF_COUNT) - 1;
+    cx.options.number("registers").unwrap_or(all).min(all) * GRF
+}
+
+fn general_size(function: &Function, reg: VReg) -> u32 {
+    RegisterClass::General.part_size(function.storage[reg])
+}
+
+/// The bytes of general registers that are live at each position.
+fn general_pressure(function: &Function, live: &LiveRanges) -> Vec<u32> {
+    live.pressure(|reg| general_size(function, reg))
+}
+
+fn peak(pressure: &[u32]) -> u32 {
+    pressure.iter().fold(0, |most, &bytes| most.max(bytes))
+}
+
+/// The positions of each run of two or more instructions that may move among themselves.
+fn regions(body: &[Inst]) -> impl Iterator<Item = Range<u32>> {
+    let mut start = 1;
+    body.split(is_pinned).filter_map(move |run| {
+        let region = start..start + run.len() as u32;
+        start = region.end + 1;
+        (run.len() > 1).then_some(region)
+    })
+}
+
+/// Whether nothing may cross `inst`. Architecture registers hold modes and clocks.
+#[inline]
+fn is_pinned(inst: &Inst) -> bool {
+    let is_state = |operand: &Operand| matches!(operand.base, Base::Architecture(_));
+    ends_block(inst)
+        || matches!(inst.opcode, Opcode::Wait | Opcode::Nop)
+        || matches!(inst.dst.base, Base::Grf(_))
+        || is_state(&inst.dst)
+        || is_state(&inst.srcs[0])
+        || inst.ends_thread()
+}
+
+/// Puts the instructions of `region` into `order`, which lists their indices within it.
+fn reorder(body: &mut [Inst], region: &Range<u32>, order: &[u32]) {
+    let insts = &mut body[region.start as usize - 1..region.end as usize - 1];
+    let reordered: Vec<Inst> = order.iter().map(|&node| insts[node as usize]).collect();
+    insts.copy_from_slice(&reordered);
+}

@@ -1,0 +1,140 @@
+//! `schedule-pressure`: where the registers do not suffice, computes values just before their uses.
+//!
+//! It walks the old order. An instruction that would leave more live than before is put off,
+//! together with what it is built from, until one that is not put off needs it. A kernel that fits
+//! is left alone, and so is one that the new order does not help.
+
+use std::ops::Range;
+
+use super::graph::Graph;
+use super::{GRF, capacity, general_pressure, general_size, peak, regions, reorder};
+use crate::analysis::machine::{Effect, LiveRanges};
+use crate::diagnostic::Diagnostic;
+use crate::machine::Function;
+use crate::pass::{Context, PassResult};
+
+/// The GRFs left for gaps between values.
+const MARGIN: u32 = 4;
+/// A computation this long is not put off. That would run one chain far ahead of others which
+/// share its operands.
+const MAX_DEFERRED: u32 = 16;
+
+pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
+    let live = cx.analysis(|| LiveRanges::new(function));
+    let pressure = general_pressure(function, &live);
+    let (before, capacity) = (peak(&pressure), capacity(cx));
+    let limit = capacity.saturating_sub(MARGIN * GRF);
+    let at_block_ends = (live.layout.blocks.values().iter())
+        .map(|block| pressure[block.positions.end as usize - 1]);
+    let is_hopeless = || cx.can_narrow && at_block_ends.max() > Some(capacity + capacity / 8);
+    if before <= limit || is_hopeless() {
+        cx.keep_all();
+        return Ok(());
+    }
+    let mut body = function.body.clone();
+    let mut graph = Graph::new(&live);
+    for region in regions(&function.body) {
+        let is_crowded = peak(&pressure[region.start as usize..region.end as usize]) > limit;
+        if is_crowded && cx.allow_rewrite(body[region.start as usize - 1].span) {
+            graph.build(function, &live, &region);
+            reorder(&mut body, &region, &order(function, &live, &graph, &region));
+        }
+    }
+    let new_live = LiveRanges::of_body(function, &body);
+    let after = peak(&general_pressure(function, &new_live));
+    if after < before {
+        function.body = body;
+        cx.invalidate();
+        cx.analysis(|| new_live);
+        cx.remark(|| {
+            let (before, after) = (before.div_ceil(GRF), after.div_ceil(GRF));
+            let message = format!("scheduled for pressure: from {before} registers to {after}");
+            Diagnostic::error(function.interface.span, message)
+        });
+    }
+    cx.keep_all();
+    Ok(())
+}
+
+/// An instruction that is put off, with those before it that only it has needed so far.
+#[derive(Clone, Copy, Default)]
+struct Deferred {
+    /// The bytes that running them would add to what is live.
+    growth: i64,
+    length: u32,
+}
+
+fn order(function: &Function, live: &LiveRanges, graph: &Graph, region: &Range<u32>) -> Vec<u32> {
+    let count = graph.nodes.len();
+    let mut placer = Placer {
+        graph,
+        placed: vec![false; count],
+        order: Vec::with_capacity(count),
+        stack: Vec::new(),
+    };
+    let mut deferred = vec![Deferred::default(); count];
+    for node in 0..count as u32 {
+        let position = region.start + node;
+        let mut own = Deferred {
+            growth: growth(function, live, position),
+            length: 1,
+        };
+        for edge in graph.incoming(node) {
+            if !placer.placed[edge.from as usize] {
+                let earlier = std::mem::take(&mut deferred[edge.from as usize]);
+                own.growth += earlier.growth;
+                own.length += earlier.length;
+            }
+        }
+        let has_result = (live.accesses(position).iter()).any(|a| a.effect != Effect::Read);
+        let is_undef = graph.nodes[node as usize].latency == 0;
+        if has_result && (own.growth > 0 || is_undef) && own.length < MAX_DEFERRED {
+            deferred[node as usize] = own;
+        } else {
+            placer.place(node);
+        }
+    }
+    (0..count as u32).for_each(|node| placer.place(node));
+    placer.order
+}
+
+/// The bytes that start at `position`, less those that end there.
+fn growth(function: &Function, live: &LiveRanges, position: u32) -> i64 {
+    let accesses = live.accesses(position);
+    let mut growth = 0;
+    for (index, access) in accesses.iter().enumerate() {
+        let size = i64::from(general_size(function, access.reg).max(1));
+        let is_new = |part: &usize| !accesses[..index].iter().any(|a| a.parts().contains(part));
+        for interval in access
+            .parts()
+            .filter(is_new)
+            .map(|part| live.intervals[part])
+        {
+            growth += size
+                * (i64::from(interval.start == position) - i64::from(interval.end == position));
+        }
+    }
+    growth
+}
+
+struct Placer<'a> {
+    graph: &'a Graph,
+    placed: Vec<bool>,
+    order: Vec<u32>,
+    stack: Vec<u32>,
+}
+
+impl Placer<'_> {
+    /// Places `node` after all that it needs, which keeps its old order.
+    fn place(&mut self, node: u32) {
+        let first = self.order.len();
+        self.stack.push(node);
+        while let Some(node) = self.stack.pop() {
+            if !std::mem::replace(&mut self.placed[node as usize], true) {
+                self.order.push(node);
+                (self.stack).extend(self.graph.incoming(node).iter().map(|edge| edge.from));
+            }
+        }
+        self.order[first..].sort_unstable();
+    }
+}

@@ -1,0 +1,31 @@
+//! How long instructions take, roughly. The figures are from Mesa's
+//! `brw_schedule_instructions.cpp`, which measured them on Ivy Bridge and Haswell.
+
+use crate::isa::{Inst, MathFunction, Message, Opcode};
+
+/// No arithmetic takes this long, and every load does.
+pub const LOAD_LATENCY: u32 = 200;
+
+/// The cycles until the next instruction can start.
+#[inline]
+pub fn issue(inst: &Inst) -> u32 {
+    match inst.opcode {
+        Opcode::Undef => 0,
+        _ if inst.exec_size > 8 => 4,
+        _ => 2,
+    }
+}
+
+/// The cycles until the result can be read. `message` is what a `send` sends.
+#[inline]
+pub fn latency(inst: &Inst, message: Option<Message>) -> u32 {
+    match (inst.opcode, message) {
+        (Opcode::Undef, _) => 0,
+        (Opcode::Mad | Opcode::Madm, _) => 18,
+        (Opcode::Math(MathFunction::Pow), _) => 24,
+        (Opcode::Math(_), _) => 16,
+        (_, Some(Message::Sample { .. } | Message::DwordGather { .. })) => LOAD_LATENCY,
+        _ if inst.descriptor().is_some_and(|d| d.response_length() > 0) => 300,
+        _ => 14,
+    }
+}
