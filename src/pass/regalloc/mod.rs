@@ -155,14 +155,14 @@ impl Allocator<'_, '_> {
         let may_spill = file.class == RegisterClass::Flag || !forbidden;
         let mut reserve = match file.class {
             _ if spill_all => file.count(),
-            RegisterClass::Flag => 1,
+            RegisterClass::Flag => 1.min(file.count()),
             RegisterClass::General => 12.min(file.count() / 2),
         };
         loop {
             let outcome = self.spill_and_place(file, reserve, may_spill)?;
             match outcome {
                 Some(allocation) => return Ok(allocation),
-                None => reserve = (2 * reserve).clamp(1, file.count()),
+                None => reserve = (2 * reserve).max(1).min(file.count()),
             }
         }
     }
