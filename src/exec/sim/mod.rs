@@ -119,7 +119,7 @@ impl<'a> Simulator<'a> {
     /// An instruction's text, after its offset if it has one.
     fn describe(&self, step: StepId) -> String {
         let index = step.0 as usize;
-        let text = self.insts[index].opcode.mnemonic();
+        let text = self.function.display(&self.insts[index]);
         match &self.offsets {
             Some(offsets) => format!("{:#06x}: {text}", offsets[index]),
             None => text.to_string(),
