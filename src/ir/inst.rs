@@ -17,6 +17,15 @@ pub struct Inst {
 }
 
 impl Inst {
+    /// What is left in a body when an instruction is moved out of it.
+    pub const PLACEHOLDER: Inst = Inst {
+        op: Op::Ret,
+        ty: Type::None,
+        dst_count: 0,
+        operands: SmallVec::new_const(),
+        span: Span::NONE,
+    };
+
     pub fn new(op: Op, ty: Type, dsts: &[Reg], srcs: &[Reg], span: Span) -> Self {
         let mut operands = SmallVec::new();
         for &reg in dsts.iter().chain(srcs) {
@@ -41,10 +50,17 @@ impl Inst {
         &self.operands[self.dst_count as usize..]
     }
 
+    /// The destinations, and then the sources.
+    #[inline]
+    pub fn operands_mut(&mut self) -> &mut [Reg] {
+        &mut self.operands
+    }
+
     pub fn dsts_mut(&mut self) -> &mut [Reg] {
         &mut self.operands[..self.dst_count as usize]
     }
 
+    #[inline]
     pub fn srcs_mut(&mut self) -> &mut [Reg] {
         &mut self.operands[self.dst_count as usize..]
     }

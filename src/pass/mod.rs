@@ -12,6 +12,7 @@ pub(crate) mod expand_ops;
 mod fix_bools;
 mod liveness;
 mod manager;
+mod opt;
 mod options;
 mod pipeline;
 mod regalloc;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Context, Failure, PassOption, PassResult};
+use super::{Context, Failure, PassOption, PassResult, opt};
 use crate::module::{Kernel, Module};
 use crate::{ir, machine};
 
@@ -14,6 +14,20 @@ pub static PASSES: &[Pass] = &[
     Pass::new("fix-bools", Run::Gen(super::fix_bools::run), "Keeps bools in flags within a block, and in stored forms beyond it"),
     Pass::new("alloc-image-info", Run::Gen(super::alloc_image_info::run), "Gives each fact about an image one input register"),
     Pass::new("liveness", Run::Gen(super::liveness::run), "Prints live sets and intervals, allowing for lanes that wait").only_printing(),
+
+    // Optimisations on Gen IR.
+    Pass::new("simplify-cfg", Run::Gen(opt::simplify_cfg::run), "Drops unreachable and empty blocks, and needless labels and jumps"),
+    Pass::new("remove-base", Run::Gen(opt::remove_base::run), "Keeps pointers into buffers as offsets"),
+    Pass::new("fold", Run::Gen(opt::simplify::fold), "Folds constants and applies identities"),
+    Pass::new("copy-prop", Run::Gen(opt::simplify::copy_prop), "Reads the source of a copy in place of its result"),
+    Pass::new("cse", Run::Gen(opt::simplify::cse), "Reuses the results of earlier computations and loads"),
+    Pass::new("reassociate", Run::Gen(opt::simplify::reassociate), "Reorders sums so that their parts can be shared, hoisted or kept scalar"),
+    Pass::new("simplify", Run::Gen(opt::simplify::run), "Does fold, copy-prop, cse and reassociate in one sweep"),
+    Pass::new("dce", Run::Gen(opt::dce::run), "Removes instructions whose results nothing needs"),
+    Pass::new("if-convert", Run::Gen(opt::if_convert::run), "Replaces branches around short arms with selects"),
+    Pass::new("licm", Run::Gen(opt::licm::run), "Moves work that a loop repeats to before the loop"),
+    Pass::new("merge-memory", Run::Gen(opt::merge_memory::run), "Joins loads or stores of neighbouring dwords"),
+    Pass::new("coalesce", Run::Gen(opt::coalesce::run), "Gives both sides of a copy one register"),
 
     // Machine IR.
     Pass::new("select", Run::Select(super::select::run), "Turns Gen IR into machine IR on virtual registers").with_options(super::select::OPTIONS),
@@ -48,8 +62,18 @@ pub(super) const O0: &[&str] = &[
 #[rustfmt::skip]
 pub(super) const O2: &[&str] = &[
     "expand-ops",
-    "fix-bools",
     "alloc-image-info",
+    "simplify-cfg",
+    "remove-base",
+    "simplify",
+    "dce",
+    "if-convert",
+    "licm",
+    "simplify",
+    "merge-memory",
+    "dce",
+    "coalesce",
+    "fix-bools",
     "liveness",
     "select<fold>",
     "schedule-pressure",

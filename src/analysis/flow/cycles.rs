@@ -78,14 +78,9 @@ impl Search {
         self.nodes[BlockId(0)].visit = Visit::Open;
         let mut stack = vec![(BlockId(0), 0)];
         while let Some((from, slot)) = stack.pop() {
-            // Taking the earlier target first makes it the head of an irreducible loop.
-            let targets = blocks[from].exit.successors();
-            let target = match slot {
-                0 => targets.min(),
-                1 => targets.clone().nth(1).and(targets.max()),
-                _ => None,
-            };
-            let Some(to) = target else {
+            // The first block found in an irreducible loop becomes its head. Going by the branch's
+            // sense, and not by the text's order, makes that choice survive a reordering.
+            let Some(to) = blocks[from].exit.successors().nth_back(usize::from(slot)) else {
                 self.finish(from);
                 if let Some(&(parent, _)) = stack.last() {
                     self.ancestors.join(from, parent);

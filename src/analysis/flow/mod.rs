@@ -45,7 +45,7 @@ pub enum Exit {
 }
 
 impl Exit {
-    pub fn successors(self) -> impl Iterator<Item = BlockId> + Clone {
+    pub fn successors(self) -> impl DoubleEndedIterator<Item = BlockId> + Clone {
         let (blocks, count) = match self {
             Exit::Jump(to) => ([to, to], 1),
             Exit::Branch {
@@ -146,6 +146,12 @@ impl Flow {
     /// The loop that starts at `block`.
     pub fn loop_headed_by(&self, block: BlockId) -> Option<LoopId> {
         (self.blocks[block].within).filter(|&id| self.loops[id].head == block)
+    }
+
+    /// Whether `block` is in the innermost loop around `inner`, or `inner` is in no loop.
+    #[inline]
+    pub fn shares_loop(&self, inner: BlockId, block: BlockId) -> bool {
+        (self.blocks[inner].within).is_none_or(|id| self.loops[id].contains(block))
     }
 
     /// The number of loops around `block`.

@@ -28,7 +28,7 @@ impl Function {
         }
     }
 
-    fn is_structure(&self, reg: Reg) -> bool {
+    pub fn is_structure(&self, reg: Reg) -> bool {
         (self.interface.args.iter().zip(&self.arg_regs))
             .any(|(arg, &own)| own == reg && matches!(arg.kind, ArgumentKind::Structure { .. }))
     }

@@ -1,0 +1,271 @@
+//! `coalesce`: gives the two sides of a copy one register, so that the copy goes.
+//!
+//! Two registers can be one unless either is written, other than by a copy of the other, while the
+//! other is live (Chaitin's test). Copies in deeper loops are tried first. A uniform register does
+//! not join a varying one, since all that is computed from it would then vary too.
+
+use smallvec::SmallVec;
+
+use super::as_copy;
+use super::cfg::Cfg;
+use crate::analysis::{Flow, Liveness, Uniformity, UnionFind};
+use crate::entity::EntityVec;
+use crate::ir::{AluOp, Function, Op, Reg, Special};
+use crate::pass::{Context, PassResult};
+
+/// A write meets at most this many live registers that it might join; past it, it joins none.
+const MAX_NEIGHBOURS: usize = 64;
+
+pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
+    Cfg::keep(cx);
+    if !function
+        .body
+        .iter()
+        .any(|inst| as_copy(function, inst).is_some())
+    {
+        return Ok(());
+    }
+    let shared = Cfg::shared(function, cx);
+    let flow = &shared.borrow().flow;
+    let copies = candidates(function, flow);
+    let mut graph = Interference::new(function, flow, &copies);
+    for copy in copies {
+        let (to, from) = (graph.classes.find(copy.to), graph.classes.find(copy.from));
+        if to != from
+            && !graph.interfere(to, from)
+            && cx.allow_rewrite(function.body[copy.place].span)
+        {
+            // The stack pointer must keep its number; otherwise the variable's name says more.
+            if from == Special::StackPointer.reg() {
+                graph.merge(to, from)
+            } else {
+                graph.merge(from, to)
+            }
+        }
+    }
+    let classes = &mut graph.classes;
+    function.body.retain_mut(|inst| {
+        inst.operands_mut()
+            .iter_mut()
+            .for_each(|reg| *reg = classes.find(*reg));
+        !(matches!(inst.op, Op::Alu(AluOp::Mov)) && inst.dsts()[0] == inst.srcs()[0])
+    });
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Candidate {
+    place: usize,
+    depth: u32,
+    to: Reg,
+    from: Reg,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    reads: u32,
+    writes: u32,
+    /// Its last write is an operation that costs the same for one lane as for all.
+    is_cheap: bool,
+    is_constant: bool,
+    /// The register must keep its name and its writes.
+    is_pinned: bool,
+}
+
+/// The copies worth removing, best first.
+fn candidates(function: &Function, flow: &Flow) -> Vec<Candidate> {
+    let mut counts = EntityVec::filled(function.reg_count(), Counts::default());
+    for reg in function
+        .entry_regs()
+        .chain(function.outputs.iter().copied())
+    {
+        counts[reg].is_pinned = reg != Special::StackPointer.reg();
+    }
+    let mut copies = Vec::new();
+    for (id, block) in flow.blocks.iter() {
+        for (place, inst) in block.insts.clone().zip(&function.body[block.insts.clone()]) {
+            inst.srcs().iter().for_each(|&reg| counts[reg].reads += 1);
+            for &reg in inst.dsts() {
+                let counts = &mut counts[reg];
+                counts.writes += 1;
+                counts.is_cheap = is_cheap(inst.op);
+                counts.is_constant = counts.writes == 1 && matches!(inst.op, Op::LoadImm(_));
+                counts.is_pinned |= matches!(inst.op, Op::LoadUndefined);
+            }
+            if let Some((to, from)) = as_copy(function, inst) {
+                copies.push(Candidate {
+                    place,
+                    depth: flow.depth(id),
+                    to,
+                    from,
+                });
+            }
+        }
+    }
+    let uniformity = Uniformity::new(function, flow);
+    copies.retain(|&Candidate { to, from, .. }| {
+        let source = counts[from];
+        let is_only_copied = source.reads == 1 && source.writes == 1;
+        let may_join = uniformity.is_uniform(to) == uniformity.is_uniform(from)
+            || (is_only_copied && source.is_cheap);
+        may_join
+            && !counts[to].is_pinned
+            && !source.is_pinned
+            && (is_only_copied || !source.is_constant)
+    });
+    copies.sort_by_key(|copy| std::cmp::Reverse(copy.depth));
+    copies
+}
+
+#[inline]
+fn is_cheap(op: Op) -> bool {
+    use AluOp::*;
+    matches!(
+        op,
+        Op::Alu(Mov | Add | Sub | And | Or | Xor | Shl | Shr | Asr)
+            | Op::Select
+            | Op::LoadImm(_)
+            | Op::Convert { .. }
+    )
+}
+
+/// Which registers cannot be one. It covers only pairs that a chain of copies links.
+struct Interference {
+    classes: UnionFind<Reg>,
+    /// An index into `nodes` for each register that a candidate names.
+    node_of: EntityVec<Reg, Option<u32>>,
+    nodes: Vec<Node>,
+}
+
+#[derive(Default)]
+struct Node {
+    neighbours: SmallVec<[Reg; 4]>,
+    /// The neighbours are not all known, so the register joins no other.
+    is_isolated: bool,
+    /// The node that stands for all that copies link with this one.
+    web: usize,
+    /// In the node of a web, its registers that are live at the place being looked at.
+    live: SmallVec<[Reg; 4]>,
+}
+
+impl Interference {
+    fn new(function: &Function, flow: &Flow, copies: &[Candidate]) -> Self {
+        let mut webs = UnionFind::new(function.reg_count());
+        let mut graph = Interference {
+            classes: webs.clone(),
+            node_of: EntityVec::filled(function.reg_count(), None),
+            nodes: Vec::new(),
+        };
+        for copy in copies {
+            let (to, from) = (webs.find(copy.to), webs.find(copy.from));
+            webs.join(from, to);
+            for reg in [copy.to, copy.from] {
+                graph.node_of[reg].get_or_insert_with(|| {
+                    graph.nodes.push(Node::default());
+                    graph.nodes.len() as u32 - 1
+                });
+            }
+        }
+        for reg in copies.iter().flat_map(|copy| [copy.to, copy.from]) {
+            graph.node(reg).web = graph.index(webs.find(reg));
+        }
+        graph.find_edges(function, flow);
+        graph
+    }
+
+    fn find_edges(&mut self, function: &Function, flow: &Flow) {
+        let liveness = Liveness::new(function, flow, |reg| self.node_of[reg].is_some());
+        liveness
+            .unknown()
+            .iter()
+            .for_each(|&reg| self.node(reg).is_isolated = true);
+        let mut touched_webs = Vec::new();
+        for (id, block) in flow.blocks.iter() {
+            for &reg in liveness.live_out(id).iter().chain(&block.exit.condition()) {
+                self.read(reg, &mut touched_webs);
+            }
+            for inst in function.body[block.insts.clone()].iter().rev() {
+                // An instruction's results must differ from each other, whether or not they are read.
+                if inst.dsts().len() > 1 {
+                    inst.dsts()
+                        .iter()
+                        .for_each(|&reg| self.read(reg, &mut touched_webs));
+                }
+                for &reg in inst.dsts() {
+                    if self.node_of[reg].is_some() {
+                        self.write(reg, as_copy(function, inst).map(|(_, from)| from));
+                    }
+                }
+                inst.srcs()
+                    .iter()
+                    .for_each(|&reg| self.read(reg, &mut touched_webs));
+            }
+            touched_webs
+                .drain(..)
+                .for_each(|web| self.nodes[web].live.clear());
+        }
+    }
+
+    #[inline]
+    fn read(&mut self, reg: Reg, touched_webs: &mut Vec<usize>) {
+        let Some(index) = self.node_of[reg] else {
+            return;
+        };
+        let web = self.nodes[index as usize].web;
+        let live = &mut self.nodes[web].live;
+        if live.contains(&reg) {
+            return;
+        }
+        if live.len() < MAX_NEIGHBOURS {
+            live.push(reg);
+            touched_webs.push(web);
+        } else {
+            self.node(reg).is_isolated = true;
+        }
+    }
+
+    fn write(&mut self, reg: Reg, copied: Option<Reg>) {
+        let web = self.node(reg).web;
+        let mut live = std::mem::take(&mut self.nodes[web].live);
+        live.retain(|other| *other != reg);
+        for &other in live.iter().filter(|&&other| Some(other) != copied) {
+            self.node(reg).neighbours.push(other);
+            self.node(other).neighbours.push(reg);
+        }
+        self.nodes[web].live = live;
+    }
+
+    fn interfere(&mut self, a: Reg, b: Reg) -> bool {
+        let (of_a, of_b) = (&self.nodes[self.index(a)], &self.nodes[self.index(b)]);
+        let (fewer, other) = if of_a.neighbours.len() < of_b.neighbours.len() {
+            (of_a, b)
+        } else {
+            (of_b, a)
+        };
+        of_a.is_isolated
+            || of_b.is_isolated
+            || fewer
+                .neighbours
+                .iter()
+                .any(|&reg| self.classes.find(reg) == other)
+    }
+
+    fn merge(&mut self, reg: Reg, into: Reg) {
+        let mut moved = std::mem::take(&mut self.node(reg).neighbours);
+        let kept = &mut self.node(into).neighbours;
+        if moved.len() > kept.len() {
+            std::mem::swap(&mut moved, kept);
+        }
+        kept.extend(moved);
+        self.classes.join(reg, into);
+    }
+
+    fn index(&self, reg: Reg) -> usize {
+        self.node_of[reg].expect("a candidate names the register") as usize
+    }
+
+    fn node(&mut self, reg: Reg) -> &mut Node {
+        let index = self.index(reg);
+        &mut self.nodes[index]
+    }
+}
