@@ -46,7 +46,11 @@ pub fn parse(text: &str, offset: u32) -> Result<Vec<Launch>, Vec<Diagnostic>> {
         .and_then(|(_, rest)| rest.split_once("!*/"));
     let mut reader = Reader::default();
     let mut errors = Vec::new();
-    for statement in statements(comment.map_or(text, |(inside, _)| inside)) {
+    for mut statement in statements(comment.map_or(text, |(inside, _)| inside)) {
+        // The rest of the file is the program, which piglit would build.
+        if matches!(statement.peek_line().text, "[program source]" | "[program binary]") {
+            break;
+        }
         errors.extend(reader.statement(statement).err());
         if errors.len() == MAX_ERRORS {
             break;
