@@ -23,3 +23,4 @@ mod reduce;
 mod spelling;
 mod stress;
 mod syntax;
+mod verify_exec;

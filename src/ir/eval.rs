@@ -331,3 +331,95 @@ pub fn combine(combiner: Combiner, ty: Type, a: u64, b: u64) -> u64 {
         b
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use AluOp::*;
+    use Type::*;
+
+    use super::*;
+
+    const TOP: u64 = 1 << 63;
+    const ALL: u64 = u64::MAX;
+
+    fn float(value: f32) -> u64 {
+        value.to_bits().into()
+    }
+
+    #[test]
+    fn integer_operations_at_their_edges() {
+        for (op, ty, sources, expected) in [
+            (Div, I32, [0x8000_0000, 0xffff_ffff, 0], Some(0x8000_0000)),
+            (Div, I64, [TOP, ALL, 0], Some(TOP)),
+            (Div, U8, [1, 0, 0], Option::None),
+            (Rem, I8, [0xf9, 2, 0], Some(0xff)),
+            (Shl, U8, [1, 8, 0], Some(0)),
+            (Shl, U32, [1, 33, 0], Some(2)),
+            (Asr, I16, [0x8000, 20, 0], Some(0xffff)),
+            (AddSat, I8, [100, 100, 0], Some(127)),
+            (SubSat, U16, [1, 2, 0], Some(0)),
+            (MadSat64, U64, [ALL, ALL, ALL], Some(ALL)),
+            (MadSat64, I64, [TOP >> 1, 2, ALL], Some(TOP - 1)),
+            (MulHi, I32, [0xffff_ffff, 2, 0], Some(0xffff_ffff)),
+            (MulHi64, U64, [ALL, ALL, 0], Some(ALL - 1)),
+            (Hadd64, U64, [ALL, ALL - 1, 0], Some(ALL - 1)),
+            (Rhadd, U32, [0xffff_ffff, 0, 0], Some(0x8000_0000)),
+            (UpsampleShort, I16, [0xff12, 0xff34, 0], Some(0x1234)),
+            (Abs, I16, [0x8000, 0, 0], Some(0x8000)),
+            (Lzd, U32, [0, 0, 0], Some(32)),
+            (Fbh, U32, [0, 0, 0], Some(0xffff_ffff)),
+            (Fbl, U32, [8, 0, 0], Some(3)),
+            (Bswap, U16, [0x1234, 0, 0], Some(0x3412)),
+            (Bfrev, U32, [1, 0, 0], Some(0x8000_0000)),
+        ] {
+            assert_eq!(alu(op, ty, sources), expected, "{op:?}.{ty:?}");
+        }
+    }
+
+    #[test]
+    fn only_single_precision_arithmetic_flushes_denormals() {
+        assert_eq!(alu(Add, Float, [1, 0x0080_0000, 0]), Some(0x0080_0000));
+        assert_eq!(
+            alu(Mul, Float, [0x8080_0000, float(0.5), 0]),
+            Some(0x8000_0000)
+        );
+        assert!(compare(Comparison::Eq, Float, 1, 0));
+        assert_eq!(alu(Mov, Float, [1, 0, 0]), Some(1));
+        assert_eq!(alu(Add, Half, [1, 1, 0]), Some(2));
+        assert_eq!(alu(Add, Double, [1, 1, 0]), Some(2));
+    }
+
+    #[test]
+    fn mad_rounds_once_and_nans_are_canonical() {
+        let x = 1.0 + f32::EPSILON;
+        let sources = [x, x, -(x * x)].map(float);
+        assert_eq!(
+            alu(Mad, Float, sources),
+            Some(float(f32::EPSILON * f32::EPSILON))
+        );
+        assert_eq!(
+            alu(Lrp, Float, [0.25, 8.0, 4.0].map(float)),
+            Some(float(5.0))
+        );
+        assert_eq!(
+            alu(Sub, Float, [float(f32::INFINITY); 3]),
+            Some(0x7fc0_0000)
+        );
+    }
+
+    #[test]
+    fn conversions_saturate_and_round_once() {
+        let plain = |to, from, bits| convert(Conversion::Plain, to, from, bits);
+        assert_eq!(plain(U8, Float, float(300.0)), 255);
+        assert_eq!(plain(I32, Float, float(f32::NAN)), 0);
+        assert_eq!(plain(U64, Float, float(-1.0)), 0);
+        assert_eq!(plain(U32, I8, 0x80), 0xffff_ff80);
+        assert_eq!(convert(Conversion::Saturating, U32, I8, 0x80), 0);
+        // Each lies just above a tie, which a first rounding would turn into one.
+        assert_eq!(plain(Float, U64, TOP + (1 << 39) + 1), 0x5f00_0001);
+        assert_eq!(
+            plain(Half, Double, (1.0 + 0.5f64.powi(11)).to_bits() + 1),
+            0x3c01
+        );
+    }
+}

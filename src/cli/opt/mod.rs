@@ -2,12 +2,14 @@
 
 mod expected;
 mod split;
+mod verify;
 mod watch;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use self::verify::VerifyArgs;
 use self::watch::{Printer, Timer, WatchArgs};
 use super::compile::CompileArgs;
 use super::input::Input;
@@ -25,6 +27,7 @@ Examples:
   gbe-opt kernel.gir -O2 -print-changed               show what each pass does
   gbe-opt kernel.gir -target=skl -emit=bin -o k.bin   compile for Beignet's runtime
   gbe-opt kernel.gir -O2 -pass-option=regalloc.list   show where each value lives
+  gbe-opt kernel.gir -O2 -verify-exec                 find the pass that changes a result
   gbe-opt k.bin                                       disassemble a program binary
 
 Long options take one dash or two. Exit status: 0 success, 1 bad input, 2 wrong usage.";
@@ -62,11 +65,15 @@ struct Args {
 
     #[command(flatten)]
     watch: WatchArgs,
+
+    #[command(flatten)]
+    verify: VerifyArgs,
 }
 
 impl Args {
     fn pipeline(&self) -> Result<Pipeline, PipelineError> {
-        let pipeline = Pipeline::new(self.compile.options(self.emit.needs_code()))?;
+        let verifies_all = self.verify.verify_exec && !self.compile.pipeline.names_passes();
+        let pipeline = Pipeline::new(self.compile.options(self.emit.needs_code() || verifies_all))?;
         (self.watch.named_passes()).try_for_each(|name| pipeline.require(name))?;
         Ok(pipeline)
     }
@@ -153,9 +160,11 @@ fn run_passes(
 ) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
     let mut printer = Printer::new(&args.watch);
     let mut timer = args.watch.time_passes.then(Timer::default);
+    let mut verifier = args.verify.verifier(module, args.compile.simd)?;
     let mut observers: Vec<&mut dyn Observer> = Vec::new();
     observers.extend(printer.as_mut().map(|printer| printer as _));
     observers.extend(timer.as_mut().map(|timer| timer as _));
+    observers.extend(verifier.as_mut().map(|verifier| verifier as _));
     let result = pipeline.run_observed(module, &mut observers);
     if let Some(timer) = timer {
         eprint!("{timer}");

@@ -48,7 +48,10 @@ pub fn parse(text: &str, offset: u32) -> Result<Vec<Launch>, Vec<Diagnostic>> {
     let mut errors = Vec::new();
     for mut statement in statements(comment.map_or(text, |(inside, _)| inside)) {
         // The rest of the file is the program, which piglit would build.
-        if matches!(statement.peek_line().text, "[program source]" | "[program binary]") {
+        if matches!(
+            statement.peek_line().text,
+            "[program source]" | "[program binary]"
+        ) {
             break;
         }
         errors.extend(reader.statement(statement).err());

@@ -1,0 +1,49 @@
+//! The options of `-verify-exec`.
+
+use std::path::PathBuf;
+
+use crate::cli::input::Input;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::exec::{Options, launch};
+use crate::ir::SimdWidth;
+use crate::module::Module;
+use crate::verify_exec::ExecVerifier;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Finding a wrong pass")]
+pub struct VerifyArgs {
+    /// Run the launches after each pass, and stop at the first pass that changes a result
+    #[arg(long)]
+    pub verify_exec: bool,
+
+    /// Take the launches from this file, and not from the kernel's own
+    #[arg(long, value_name = "FILE", requires = "verify_exec")]
+    tests: Option<PathBuf>,
+
+    /// Count a launch as endless once a work-group has executed this many instructions
+    #[arg(long, value_name = "N", default_value_t = Options::DEFAULT_MAX_STEPS, requires = "verify_exec")]
+    max_steps: u64,
+}
+
+impl VerifyArgs {
+    /// The observer, if it is asked for. Errors in a `-tests` file are printed at once.
+    pub fn verifier(&self, module: &Module, width: Option<SimdWidth>) -> Result<Option<ExecVerifier>, Vec<Diagnostic>> {
+        if !self.verify_exec {
+            return Ok(None);
+        }
+        let options = Options {
+            width: width.unwrap_or(Options::default().width),
+            max_steps: self.max_steps,
+            ..Options::default()
+        };
+        let verifier = |launches| ExecVerifier::new(module, launches, options).map(Some);
+        let Some(path) = &self.tests else {
+            return module.embedded_launches().and_then(verifier);
+        };
+        let tests = Input::read(path).map_err(|message| vec![Diagnostic::error(Span::NONE, message)])?;
+        launch::parse(tests.source().text, 0).and_then(verifier).map_err(|errors| {
+            tests.source().report(&errors);
+            Vec::new()
+        })
+    }
+}
