@@ -9,6 +9,8 @@ pub mod device;
 mod dispatch;
 pub mod engine;
 mod executable;
+#[cfg(test)]
+mod fuzz;
 pub mod grid;
 pub mod image;
 mod interp;
