@@ -12,14 +12,14 @@ import math
 import random
 import re
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from corpus import ROOT, CommandFailed, require_tools, run
+
 ITEMS = 65536
 SIZES = {"char": 1, "short": 2, "int": 4, "float": 4, "long": 8}
 
@@ -45,17 +45,62 @@ def cases() -> list[Case]:
     n = ITEMS
     pixels = buffer("uchar", n, 0, 255)
     return [
-        Case("saxpy", (64, 1), 1, [buffer("float", 4 * n, -9, 9), buffer("float", 4 * n, -8, 8), "float 2.75", f"int {4 * n}"]),
-        Case("md5", (64, 1), 1, [buffer("uint", 4 * n), buffer("uint", n + 32, 0, 2**32 - 1), buffer("uchar", n, 1, 2)]),
-        Case("crc32", (64, 1), 1, [buffer("uint", n), buffer("uchar", 256, 0, 255), buffer("ushort", 2 * n, 0, 40)]),
-        Case("modexp", (64, 1), 1, [buffer("uint", n), buffer("ulong", n, 1, 2**63), buffer("ulong", n, 1, 2**20), buffer("uint", n, 2, 2**31)]),
-        Case("rng64", (64, 1), 2, [buffer("ulong", 3 * n), buffer("int", n), "ulong 12345", f"ulong {2**62}"]),
-        Case("prefix-scan", (32, 1), 2, [buffer("uint", 2 * n), buffer("uint", n // 32), buffer("uint", 2 * n, 0, 999)]),
+        Case(
+            "saxpy",
+            (64, 1),
+            1,
+            [
+                buffer("float", 4 * n, -9, 9),
+                buffer("float", 4 * n, -8, 8),
+                "float 2.75",
+                f"int {4 * n}",
+            ],
+        ),
+        Case(
+            "md5",
+            (64, 1),
+            1,
+            [buffer("uint", 4 * n), buffer("uint", n + 32, 0, 2**32 - 1), buffer("uchar", n, 1, 2)],
+        ),
+        Case(
+            "crc32",
+            (64, 1),
+            1,
+            [buffer("uint", n), buffer("uchar", 256, 0, 255), buffer("ushort", 2 * n, 0, 40)],
+        ),
+        Case(
+            "modexp",
+            (64, 1),
+            1,
+            [
+                buffer("uint", n),
+                buffer("ulong", n, 1, 2**63),
+                buffer("ulong", n, 1, 2**20),
+                buffer("uint", n, 2, 2**31),
+            ],
+        ),
+        Case(
+            "rng64",
+            (64, 1),
+            2,
+            [buffer("ulong", 3 * n), buffer("int", n), "ulong 12345", f"ulong {2**62}"],
+        ),
+        Case(
+            "prefix-scan",
+            (32, 1),
+            2,
+            [buffer("uint", 2 * n), buffer("uint", n // 32), buffer("uint", 2 * n, 0, 999)],
+        ),
         Case("sobel", (8, 8), 2, [buffer("uchar", n), buffer("char", n), pixels, "int 90"]),
         Case("median", (8, 8), 1, [buffer("uchar", n), pixels]),
         Case("dct8x8", (8, 8), 1, [buffer("short", n), pixels, buffer("uchar", 64, 2, 60)]),
-        Case("transpose", (8, 4), 1, [buffer("int", 2 * n), buffer("int", 2 * n, 0, 9999), "int 256", "int 512"]),
-    ]  # fmt: skip
+        Case(
+            "transpose",
+            (8, 4),
+            1,
+            [buffer("int", 2 * n), buffer("int", 2 * n, 0, 9999), "int 256", "int 512"],
+        ),
+    ]
 
 
 def launch(case: Case, *, whole: bool, outputs: list[str]) -> str:
@@ -80,13 +125,6 @@ def byte_size(arg: str) -> int:
     return SIZES[match[1]] * int(match[2])
 
 
-def run(command: list[str | Path]) -> str:
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        sys.exit(f"failed: {' '.join(map(str, command))}\n{result.stdout[-2000:]}{result.stderr[-2000:]}")
-    return result.stdout
-
-
 class Bench:
     """Runs one case on each tool."""
 
@@ -100,7 +138,7 @@ class Bench:
         run([compiler, self.kernel / "kernel.gir", "-target=skl", "-emit=bin", "-o", self.binary])
 
     def commands(self, text: str) -> list[list[str | Path]]:
-        """Writes a test, and returns the commands for Oclgrind, the interpreter and the simulator."""
+        """Writes a test. Returns the commands for Oclgrind, the interpreter and the simulator."""
         source = re.sub(r"(?s)/\*!.*?!\*/", "", (self.kernel / "source.cl").read_text())
         self.test.write_text(f"/*!\n[config]\nname: bench\n\n{text}!*/\n{source}")
         ours = [self.options.bin / "gbe-run", f"-tests={self.test}"]
@@ -113,16 +151,18 @@ class Bench:
     def check_outputs(self) -> None:
         written = self.case.args[: self.case.outputs]
         types = [f"buffer ulong[{byte_size(arg) // 8}]" for arg in written]
-        printed = run(self.commands(launch(self.case, whole=True, outputs=types))[1])
+        printed = run(self.commands(launch(self.case, whole=True, outputs=types))[1]).decode()
         expected = re.findall(r"^arg_out: \d+ (.*)", printed.replace("\\\n", ""), re.MULTILINE)
         assert len(expected) == len(written)
         oclgrind, _, simulator = self.commands(launch(self.case, whole=True, outputs=expected))
         run(simulator)
-        if '"result": "pass"' not in run(oclgrind):
-            sys.exit(f"Oclgrind did not pass {self.case.name}")
+        if b'"result": "pass"' not in run(oclgrind):
+            raise CommandFailed(f"Oclgrind did not pass {self.case.name}")
 
     def seconds(self, *, whole: bool) -> list[float]:
-        anything = f"buffer uint[{byte_size(self.case.args[0]) // 4}] repeat 0 tolerance {2**32 - 1}"
+        anything = (
+            f"buffer uint[{byte_size(self.case.args[0]) // 4}] repeat 0 tolerance {2**32 - 1}"
+        )
         commands = self.commands(launch(self.case, whole=whole, outputs=[anything]))
         return [min(timed(command) for _ in range(self.options.runs)) for command in commands]
 
@@ -136,11 +176,16 @@ def timed(command: list[str | Path]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="the cases to run, such as md5 (default: all)")
-    parser.add_argument("--bin", type=Path, default=ROOT / "target/release", help="the folder of our tools")
+    parser.add_argument(
+        "--bin", type=Path, default=ROOT / "target/release", help="the folder of our tools"
+    )
     parser.add_argument("--corpus", type=Path, default=ROOT.parent / "shared/corpus")
-    parser.add_argument("--tester", default="/usr/lib/x86_64-linux-gnu/piglit/bin/cl-program-tester")
+    parser.add_argument(
+        "--tester", default="/usr/lib/x86_64-linux-gnu/piglit/bin/cl-program-tester"
+    )
     parser.add_argument("--runs", type=int, default=3, help="each time is the least of this many")
     options = parser.parse_args()
+    require_tools(parser, options.bin)
 
     print(f"{'ms':12} {'Oclgrind':>9} {'interpreter':>18} {'simulator':>18}")
     ratios: list[tuple[float, float]] = []
@@ -160,4 +205,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except CommandFailed as failure:
+        sys.exit(f"error: {failure}")

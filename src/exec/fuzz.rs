@@ -17,8 +17,29 @@ use crate::pass::{self, OptLevel, Pipeline};
 use crate::syntax;
 
 const ODD_WORDS: &[&str] = &[
-    "", "0", "1", "-1", "3", "17", "255", "65536", "4294967295", "18446744073709551616", "0x",
-    "0x1p99999", "1e999", "nan", "\\", "#", ":", "[", "é", "\u{feff}", "\r", "NULL", "random",
+    "",
+    "0",
+    "1",
+    "-1",
+    "3",
+    "17",
+    "255",
+    "65536",
+    "4294967295",
+    "18446744073709551616",
+    "0x",
+    "0x1p99999",
+    "1e999",
+    "nan",
+    "\\",
+    "#",
+    ":",
+    "[",
+    "é",
+    "\u{feff}",
+    "\r",
+    "NULL",
+    "random",
 ];
 
 /// One Gen IR kernel, and one launch of it.
@@ -32,7 +53,9 @@ fn seeds() -> Vec<Seed> {
     let mut seeds = Vec::new();
     for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
         let text = std::fs::read_to_string(entry.unwrap().path()).unwrap_or_default();
-        let Ok(file) = syntax::parse(&text) else { continue };
+        let Ok(file) = syntax::parse(&text) else {
+            continue;
+        };
         for launch in file.embedded_launches().unwrap_or_default() {
             if let Ok(index) = find_kernel(&file, &launch)
                 && matches!(file.kernels[index], Kernel::Gen(_))
@@ -57,8 +80,10 @@ fn is_small(launch: &Launch) -> bool {
 
 /// Calls `test` with each seed number, and names those with which it panics.
 fn fuzz(default_count: u64, test: impl Fn(&mut Rng)) {
-    let count = std::env::var("GBE_FUZZ_ITERATIONS").map_or(default_count, |count| count.parse().unwrap());
-    let fails = |&seed: &u64| catch_unwind(AssertUnwindSafe(|| test(&mut Rng::with_seed(seed)))).is_err();
+    let count =
+        std::env::var("GBE_FUZZ_ITERATIONS").map_or(default_count, |count| count.parse().unwrap());
+    let fails =
+        |&seed: &u64| catch_unwind(AssertUnwindSafe(|| test(&mut Rng::with_seed(seed)))).is_err();
     let failures: Vec<_> = (0..count).filter(fails).take(10).collect();
     assert!(failures.is_empty(), "seeds {failures:?} fail");
 }
@@ -85,11 +110,19 @@ fn mutate(rng: &mut Rng, text: &str, donor: &str) -> String {
     match rng.u8(..8) {
         0 => drop(lines.remove(at)),
         1 => lines.swap(at, other),
-        2 => lines.insert(at, rng.choice(donor.lines().collect::<Vec<_>>()).unwrap_or("").into()),
+        2 => lines.insert(
+            at,
+            rng.choice(donor.lines().collect::<Vec<_>>())
+                .unwrap_or("")
+                .into(),
+        ),
         choice => {
-            let pieces = |text| str::split(text, [' ', '\n', '{', '}', '<', '>', '[', ']', '.', '=']);
+            let pieces =
+                |text| str::split(text, [' ', '\n', '{', '}', '<', '>', '[', ']', '.', '=']);
             let old = *pick(rng, &pieces(&lines[at]).collect::<Vec<_>>());
-            let alike = pieces(text).chain(pieces(donor)).filter(|word| word_kind(word) == word_kind(old));
+            let alike = pieces(text)
+                .chain(pieces(donor))
+                .filter(|word| word_kind(word) == word_kind(old));
             let new = match choice {
                 3 => *pick(rng, ODD_WORDS),
                 _ => rng.choice(alike.collect::<Vec<_>>()).unwrap_or(old),
@@ -114,9 +147,18 @@ fn changed_launches_are_refused_or_run() {
     fuzz(2000, |rng| {
         let seed = pick(rng, &seeds);
         let donor = pick(rng, &seeds).launch.to_string();
-        let text = (0..rng.u8(1..4)).fold(seed.launch.to_string(), |text, _| mutate(rng, &text, &donor));
+        let text = (0..rng.u8(1..4)).fold(seed.launch.to_string(), |text, _| {
+            mutate(rng, &text, &donor)
+        });
         let launches = launch::parse(&text, 0).unwrap_or_else(|errors| {
-            assert!(Source { name: "fuzz", text: &text }.render(&errors).starts_with("error"));
+            assert!(
+                Source {
+                    name: "fuzz",
+                    text: &text
+                }
+                .render(&errors)
+                .starts_with("error")
+            );
             Vec::new()
         });
         for launch in launches.iter().filter(|launch| is_small(launch)) {
@@ -135,7 +177,9 @@ fn changed_launches_are_refused_or_run() {
 
 /// Whether the outcome is the only one that the kernel can have.
 fn is_determined(module: &Module, outcome: &Outcome) -> bool {
-    let Kernel::Gen(function) = &module.kernels[0] else { return false };
+    let Kernel::Gen(function) = &module.kernels[0] else {
+        return false;
+    };
     let depends_on_machine = |op| matches!(op, Op::ReadArf(_) | Op::Region { .. } | Op::Atomic(..));
     outcome.overrun.is_none() && !function.body.iter().any(|inst| depends_on_machine(inst.op))
 }
@@ -149,9 +193,15 @@ fn changed_kernels_compile_and_run() {
         for _ in 0..rng.u8(1..24) {
             let donor = pick(rng, &seeds).module.to_string();
             let changed = syntax::parse(&mutate(rng, &module.to_string(), &donor));
-            module = changed.ok().filter(|changed| changed.kernels.len() == 1).unwrap_or(module);
+            module = changed
+                .ok()
+                .filter(|changed| changed.kernels.len() == 1)
+                .unwrap_or(module);
         }
-        let mut options = Options { check_races: true, ..options(rng) };
+        let mut options = Options {
+            check_races: true,
+            ..options(rng)
+        };
         let compile = pass::Options {
             level: Some(*pick(rng, &[OptLevel::O0, OptLevel::O2])),
             target: Some(*pick(rng, &Target::ALL)),
@@ -160,17 +210,24 @@ fn changed_kernels_compile_and_run() {
             ..pass::Options::default()
         };
         let case = format!("{compile:?}\n{module}\n{launch}");
-        let expected = run(&module, launch, &options).ok().filter(|outcome| is_determined(&module, outcome));
+        let expected = run(&module, launch, &options)
+            .ok()
+            .filter(|outcome| is_determined(&module, outcome));
         if let Err(errors) = Pipeline::new(compile).unwrap().run(&mut module) {
             let is_ours = |note: &String| note.contains("a bug in");
-            assert!(!errors.iter().flat_map(|error| &error.notes).any(is_ours), "{errors:?}\n{case}");
+            assert!(
+                !errors.iter().flat_map(|error| &error.notes).any(is_ours),
+                "{errors:?}\n{case}"
+            );
             return;
         }
         (options.max_steps, options.check_races) = (100 * options.max_steps, false);
         let actual = run(&module, launch, &options);
         if let Some(expected) = expected {
             let actual = actual.unwrap_or_else(|error| panic!("{}\n{case}", error.message()));
-            let change = actual.first_change(&expected).map(|change| change.to_string());
+            let change = actual
+                .first_change(&expected)
+                .map(|change| change.to_string());
             assert_eq!(change, None, "{case}");
             assert_eq!(actual.sorted_printed(), expected.sorted_printed(), "{case}");
         }
