@@ -10,6 +10,7 @@ use fastrand::Rng;
 use super::launch::{self, Launch};
 use super::{Options, Outcome, find_kernel, run};
 use crate::diagnostic::Source;
+use crate::fuzzing::iterations;
 use crate::ir::{Op, SimdWidth};
 use crate::isa::Target;
 use crate::module::{Kernel, Module};
@@ -80,11 +81,12 @@ fn is_small(launch: &Launch) -> bool {
 
 /// Calls `test` with each seed number, and names those with which it panics.
 fn fuzz(default_count: u64, test: impl Fn(&mut Rng)) {
-    let count =
-        std::env::var("GBE_FUZZ_ITERATIONS").map_or(default_count, |count| count.parse().unwrap());
     let fails =
         |&seed: &u64| catch_unwind(AssertUnwindSafe(|| test(&mut Rng::with_seed(seed)))).is_err();
-    let failures: Vec<_> = (0..count).filter(fails).take(10).collect();
+    let failures: Vec<_> = (0..iterations(default_count))
+        .filter(fails)
+        .take(10)
+        .collect();
     assert!(failures.is_empty(), "seeds {failures:?} fail");
 }
 

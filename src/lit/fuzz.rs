@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::command::{self, Part};
-use super::invocation::quote;
+use crate::quote::quote;
 use super::script::Script;
 use super::substitute::Substitutions;
 use crate::diagnostic::Source;

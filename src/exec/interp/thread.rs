@@ -10,7 +10,7 @@ use crate::analysis::{BlockId, Exit};
 use crate::exec::engine::{Context, Fault, FaultKind, Site};
 use crate::exec::launch::Scalar;
 use crate::exec::memory::{Accessor, from_le_bytes};
-use crate::ir::{Family, Inst, Op, Reg, Special, Type, eval};
+use crate::ir::{ArgumentKind, Family, Inst, Op, Reg, Special, Type, eval};
 
 pub(super) struct Thread<'a> {
     pub kernel: &'a Interpreter<'a>,
@@ -63,7 +63,10 @@ impl<'a> Thread<'a> {
             }
         }
         for (index, &reg) in (0..).zip(&function.arg_regs) {
-            self.preset(reg, bytes_at(device.argument(index), 0));
+            // An image's register only names the argument.
+            if function.interface.args[index as usize].kind != ArgumentKind::Image {
+                self.preset(reg, bytes_at(device.argument(index), 0));
+            }
         }
         for pushed in &function.pushed {
             self.preset(
