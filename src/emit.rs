@@ -3,7 +3,7 @@
 use crate::diagnostic::Diagnostic;
 use crate::isa::Target;
 use crate::module::Module;
-use crate::program;
+use crate::{picture, program};
 
 /// A kind of output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -18,6 +18,10 @@ pub enum Format {
     Raw,
     /// A program binary that Beignet's runtime loads
     Bin,
+    /// The control-flow graph at the stage that the passes leave, for Graphviz
+    Dot,
+    /// A page with each kernel after each pass, and charts of its registers
+    Html,
 }
 
 impl Format {
@@ -49,6 +53,8 @@ impl Module {
         let mut warnings = Vec::new();
         let bytes = match format {
             Format::Gir => self.to_string().into_bytes(),
+            Format::Dot => picture::dot(self).to_string().into_bytes(),
+            Format::Html => picture::Recorder::new(self).to_string().into_bytes(),
             Format::Asm => program::assembly(self)?.into_bytes(),
             Format::Raw => program::raw_code(self)?,
             Format::Bin => program::assemble(self, target, &mut warnings)?.to_bytes(),

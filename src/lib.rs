@@ -17,6 +17,7 @@ mod lit;
 mod machine;
 mod module;
 mod pass;
+mod picture;
 mod program;
 mod quote;
 mod reduce;

@@ -1,4 +1,4 @@
-//! Keeps users' text as text in the commands that we print.
+//! Keeps users' text as text in the commands and pages that we write.
 
 use std::ffi::OsStr;
 
@@ -15,4 +15,22 @@ pub fn quote(text: impl AsRef<OsStr>) -> String {
     }
     let quoted = shlex::Quoter::new().allow_nul(true).quote(&text);
     quoted.unwrap_or_default().into_owned()
+}
+
+/// `text` for an element or a quoted attribute of HTML or XML.
+pub fn markup(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in text.chars() {
+        match c {
+            '&' => escaped += "&amp;",
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '"' => escaped += "&quot;",
+            '\t' | '\n' | '\r' => escaped.push(c),
+            // XML 1.0 has no way at all to write these.
+            '\0'..='\x1f' | '\u{fffe}' | '\u{ffff}' => escaped.push('\u{fffd}'),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
 }

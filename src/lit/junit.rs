@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::discover::Test;
 use super::run::{Outcome, Verdict};
+use crate::quote::markup;
 
 pub(super) fn to_xml(results: &[(&Test, Outcome)], duration: Duration) -> String {
     let count =
@@ -29,7 +30,7 @@ pub(super) fn to_xml(results: &[(&Test, Outcome)], duration: Duration) -> String
 
 fn test_case(test: &Test, outcome: &Outcome) -> String {
     let (folder, name) = test.name.rsplit_once('/').unwrap_or((".", &test.name));
-    let account = escape(outcome.account.trim_end());
+    let account = markup(outcome.account.trim_end());
     let body = match outcome.verdict {
         Verdict::Unsupported => format!(r#"<skipped message="{account}"/>"#),
         it if it.is_failure() => {
@@ -37,25 +38,8 @@ fn test_case(test: &Test, outcome: &Outcome) -> String {
         }
         _ => String::new(),
     };
-    let (folder, name, time) = (escape(folder), escape(name), outcome.duration.as_secs_f64());
+    let (folder, name, time) = (markup(folder), markup(name), outcome.duration.as_secs_f64());
     format!(
         "<testcase classname=\"{folder}\" name=\"{name}\" time=\"{time:.3}\">{body}</testcase>\n"
     )
-}
-
-fn escape(text: &str) -> String {
-    let mut escaped = String::new();
-    for c in text.chars() {
-        match c {
-            '&' => escaped += "&amp;",
-            '<' => escaped += "&lt;",
-            '>' => escaped += "&gt;",
-            '"' => escaped += "&quot;",
-            '\t' | '\n' | '\r' => escaped.push(c),
-            // XML 1.0 has no way at all to write these.
-            '\0'..='\x1f' | '\u{fffe}' | '\u{ffff}' => escaped.push('\u{fffd}'),
-            _ => escaped.push(c),
-        }
-    }
-    escaped
 }

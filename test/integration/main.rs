@@ -3,4 +3,5 @@
 mod filecheck;
 mod lit;
 mod lit_update;
+mod page;
 mod support;

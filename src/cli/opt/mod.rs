@@ -18,6 +18,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::emit::Format;
 use crate::module::Module;
 use crate::pass::{Observer, OptLevel, PASSES, Pipeline, PipelineError};
+use crate::picture::Recorder;
 use crate::syntax;
 
 const EXAMPLES: &str = "\
@@ -28,6 +29,7 @@ Examples:
   gbe-opt kernel.gir -target=skl -emit=bin -o k.bin   compile for Beignet's runtime
   gbe-opt kernel.gir -O2 -pass-option=regalloc.list   show where each value lives
   gbe-opt kernel.gir -O2 -verify-exec                 find the pass that changes a result
+  gbe-opt kernel.gir -emit=html -o passes.html        see every pass side by side
   gbe-opt k.bin                                       disassemble a program binary
 
 Long options take one dash or two. Exit status: 0 success, 1 bad input, 2 wrong usage.";
@@ -72,8 +74,9 @@ struct Args {
 
 impl Args {
     fn pipeline(&self) -> Result<Pipeline, PipelineError> {
-        let verifies_all = self.verify.verify_exec && !self.compile.pipeline.names_passes();
-        let pipeline = Pipeline::new(self.compile.options(self.emit.needs_code() || verifies_all))?;
+        let watches_passes = self.verify.verify_exec || self.emit == Format::Html;
+        let needs_some = watches_passes && !self.compile.pipeline.names_passes();
+        let pipeline = Pipeline::new(self.compile.options(self.emit.needs_code() || needs_some))?;
         (self.watch.named_passes()).try_for_each(|name| pipeline.require(name))?;
         Ok(pipeline)
     }
@@ -140,7 +143,11 @@ struct Processed {
 fn process(args: &Args, pipeline: &Pipeline, parsed: Result<Module, Vec<Diagnostic>>) -> Processed {
     let mut diagnostics = Vec::new();
     let output = parsed.and_then(|mut module| {
-        diagnostics = run_passes(args, pipeline, &mut module)?;
+        let mut page = (args.emit == Format::Html).then(|| Recorder::new(&module));
+        diagnostics = run_passes(args, pipeline, &mut module, page.as_mut())?;
+        if let Some(page) = page {
+            return Ok(page.to_string().into_bytes());
+        }
         let target = args.compile.target.unwrap_or_default();
         let emitted = (module.emit_for(args.emit, target)).map_err(|error| vec![error])?;
         diagnostics.extend(emitted.warnings);
@@ -157,12 +164,14 @@ fn run_passes(
     args: &Args,
     pipeline: &Pipeline,
     module: &mut Module,
+    page: Option<&mut Recorder>,
 ) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
     let mut printer = Printer::new(&args.watch);
     let mut timer = args.watch.time_passes.then(Timer::default);
     let mut verifier = args.verify.verifier(module, args.compile.simd)?;
     let mut observers: Vec<&mut dyn Observer> = Vec::new();
     observers.extend(printer.as_mut().map(|printer| printer as _));
+    observers.extend(page.map(|page| page as _));
     observers.extend(timer.as_mut().map(|timer| timer as _));
     observers.extend(verifier.as_mut().map(|verifier| verifier as _));
     let result = pipeline.run_observed(module, &mut observers);

@@ -85,7 +85,9 @@ impl Parts {
 
     pub fn name(&self, part: Part, function: &Function) -> String {
         match self.registers[part] {
-            Base::Virtual(vreg) | Base::Flag(Flag::Virtual(vreg)) => function.display_reg(vreg).to_string(),
+            Base::Virtual(vreg) | Base::Flag(Flag::Virtual(vreg)) => {
+                function.display_reg(vreg).to_string()
+            }
             physical => Address::of(physical).map_or_else(String::new, |place| place.to_string()),
         }
     }
