@@ -38,17 +38,24 @@ struct Results {
 impl ExecVerifier {
     /// Fails, pointing into the launches' text, if one of them does not suit `module`. Gen IR runs
     /// at `options.width`.
-    pub fn new(module: &Module, mut launches: Vec<Launch>, options: Options) -> Result<Self, Vec<Diagnostic>> {
+    pub fn new(
+        module: &Module,
+        mut launches: Vec<Launch>,
+        options: Options,
+    ) -> Result<Self, Vec<Diagnostic>> {
         if launches.is_empty() {
             return Err(vec![
-                Diagnostic::error(Span::NONE, "`-verify-exec` has no launch to run")
-                    .with_note("add a `[test]` section, or name a file that has some with `-tests=`"),
+                Diagnostic::error(Span::NONE, "`-verify-exec` has no launch to run").with_note(
+                    "add a `[test]` section, or name a file that has some with `-tests=`",
+                ),
             ]);
         }
         for launch in &mut launches {
-            let kernel = &module.kernels[find_kernel(module, launch).map_err(|error| error.diagnostics)?];
+            let kernel =
+                &module.kernels[find_kernel(module, launch).map_err(|error| error.diagnostics)?];
             let width = own_width(kernel).unwrap_or(options.width);
-            exec::device::Device::bind(launch, kernel.interface(), &module.globals, width).map_err(|error| vec![error])?;
+            exec::device::Device::bind(launch, kernel.interface(), &module.globals, width)
+                .map_err(|error| vec![error])?;
             launch.kernel = Some(kernel.interface().name.clone());
         }
         Ok(Self {
@@ -60,18 +67,35 @@ impl ExecVerifier {
     }
 
     /// Compares `output`, which `pass` made, with the input's kernel of the same name.
-    fn compare(&mut self, pass: &str, module: &Module, output: &Kernel) -> Result<(), Vec<Diagnostic>> {
+    fn compare(
+        &mut self,
+        pass: &str,
+        module: &Module,
+        output: &Kernel,
+    ) -> Result<(), Vec<Diagnostic>> {
         let name = &output.interface().name;
-        let launches: Vec<_> = (self.launches.iter()).filter(|launch| launch.kernel.as_ref() == Some(name)).collect();
-        let input = self.input.kernels.iter().find(|kernel| kernel.interface().name == *name);
+        let launches: Vec<_> = (self.launches.iter())
+            .filter(|launch| launch.kernel.as_ref() == Some(name))
+            .collect();
+        let input = self
+            .input
+            .kernels
+            .iter()
+            .find(|kernel| kernel.interface().name == *name);
         let Some(input) = input.filter(|_| !launches.is_empty()) else {
             return Ok(());
         };
         let width = own_width(output).unwrap_or(self.options.width);
-        let options = Options { width, ..self.options };
+        let options = Options {
+            width,
+            ..self.options
+        };
         let (old_text, text) = (input.to_string(), output.to_string());
 
-        let known = self.latest.take().filter(|known| known.width == width && known.text == old_text);
+        let known = self
+            .latest
+            .take()
+            .filter(|known| known.width == width && known.text == old_text);
         let before = match known {
             Some(known) => known.outcomes,
             None => run_all(&self.input, input, &launches, &options).map_err(|(launch, error)| {
@@ -82,14 +106,26 @@ impl ExecVerifier {
         let outcomes = if text == old_text {
             before
         } else {
-            let change = Change { pass, launches: &launches, options: &options, module, output };
+            let change = Change {
+                pass,
+                launches: &launches,
+                options: &options,
+                module,
+                output,
+            };
             change.check(&before).map_err(|mut errors| {
-                errors[0].notes.extend(race_note(&self.input, &launches, &options));
+                errors[0]
+                    .notes
+                    .extend(race_note(&self.input, &launches, &options));
                 errors[0].notes.push(diff(pass, &old_text, &text));
                 errors
             })?
         };
-        self.latest = Some(Results { text, width, outcomes });
+        self.latest = Some(Results {
+            text,
+            width,
+            outcomes,
+        });
         Ok(())
     }
 }
@@ -117,8 +153,13 @@ fn run_all<'a>(
     launches: &[&'a Launch],
     options: &Options,
 ) -> Result<Vec<Outcome>, (&'a Launch, RunError)> {
-    let executable = Executable::new(&module.globals, kernel, options.width).map_err(|error| (launches[0], error))?;
-    let run = |&launch| executable.run(launch, options, &mut |_| {}).map_err(|error| (launch, error));
+    let executable = Executable::new(&module.globals, kernel, options.width)
+        .map_err(|error| (launches[0], error))?;
+    let run = |&launch| {
+        executable
+            .run(launch, options, &mut |_| {})
+            .map_err(|error| (launch, error))
+    };
     launches.iter().map(run).collect()
 }
 
@@ -127,7 +168,10 @@ fn errors(error: RunError, heading: String) -> Vec<Diagnostic> {
     let mut errors = error.diagnostics;
     if error.kind == FaultKind::Launch {
         // These point into the launch's text, which may be another file.
-        errors = errors.into_iter().map(|error| Diagnostic::error(Span::NONE, error.message)).collect();
+        errors = errors
+            .into_iter()
+            .map(|error| Diagnostic::error(Span::NONE, error.message))
+            .collect();
     }
     errors.insert(0, Diagnostic::error(Span::NONE, heading));
     errors
@@ -147,10 +191,14 @@ impl Change<'_> {
     fn check(&self, before: &[Outcome]) -> Result<Vec<Outcome>, Vec<Diagnostic>> {
         let Self { pass, options, .. } = *self;
         let heading = |launch: &Launch, what: &str| {
-            format!("`{pass}` changes the result of the launch `{}`: {what}", launch.name)
+            format!(
+                "`{pass}` changes the result of the launch `{}`: {what}",
+                launch.name
+            )
         };
-        let after = run_all(self.module, self.output, self.launches, options)
-            .map_err(|(launch, error)| errors(error, heading(launch, "it no longer runs to its end")))?;
+        let after = run_all(self.module, self.output, self.launches, options).map_err(
+            |(launch, error)| errors(error, heading(launch, "it no longer runs to its end")),
+        )?;
         for ((launch, before), after) in self.launches.iter().zip(before).zip(&after) {
             if let Some(difference) = after.first_change(before) {
                 let executable = Executable::new(&self.module.globals, self.output, options.width);
@@ -159,7 +207,10 @@ impl Change<'_> {
                 return Err([error].into_iter().chain(cause).collect());
             }
             if let Some(change) = printed_change(before, after) {
-                return Err(vec![Diagnostic::error(Span::NONE, heading(launch, &change))]);
+                return Err(vec![Diagnostic::error(
+                    Span::NONE,
+                    heading(launch, &change),
+                )]);
             }
         }
         Ok(after)
@@ -169,21 +220,41 @@ impl Change<'_> {
 fn printed_change(before: &Outcome, after: &Outcome) -> Option<String> {
     let (old, new) = (before.sorted_printed(), after.sorted_printed());
     let at = (0..old.len().max(new.len())).find(|&at| old.get(at) != new.get(at))?;
-    let show = |texts: &[&str]| texts.get(at).map_or("nothing".into(), |text| format!("{text:?}"));
-    Some(format!("printed output: expected {}, got {}", show(&old), show(&new)))
+    let show = |texts: &[&str]| {
+        texts
+            .get(at)
+            .map_or("nothing".into(), |text| format!("{text:?}"))
+    };
+    Some(format!(
+        "printed output: expected {}, got {}",
+        show(&old),
+        show(&new)
+    ))
 }
 
 /// A kernel with a race has no one right result, so the pass may be innocent.
 fn race_note(module: &Module, launches: &[&Launch], options: &Options) -> Option<String> {
-    let options = Options { check_races: true, ..*options };
-    let mut errors = launches.iter().filter_map(|launch| exec::run(module, launch, &options).err());
+    let options = Options {
+        check_races: true,
+        ..*options
+    };
+    let mut errors = launches
+        .iter()
+        .filter_map(|launch| exec::run(module, launch, &options).err());
     let race = errors.find(|error| error.kind == FaultKind::Race)?;
-    Some(format!("the kernel itself may be at fault, as it has a {}", race.message()))
+    Some(format!(
+        "the kernel itself may be at fault, as it has a {}",
+        race.message()
+    ))
 }
 
 fn diff(pass: &str, old: &str, new: &str) -> String {
-    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(old, new);
-    diff.unified_diff().header(&format!("before {pass}"), &format!("after {pass}")).to_string()
+    let diff = TextDiff::configure()
+        .timeout(DIFF_TIME)
+        .diff_lines(old, new);
+    diff.unified_diff()
+        .header(&format!("before {pass}"), &format!("after {pass}"))
+        .to_string()
 }
 
 #[cfg(test)]
@@ -222,8 +293,15 @@ mod tests {
         let launches = input.embedded_launches().unwrap();
         let mut verifier = ExecVerifier::new(&input, launches, Options::default()).unwrap();
         verifier.before(&PASSES[0], &input);
-        let errors = verifier.after(&PASSES[0], &output).err().unwrap_or_default();
-        Source { name: "k.gir", text: &text }.render(&errors)
+        let errors = verifier
+            .after(&PASSES[0], &output)
+            .err()
+            .unwrap_or_default();
+        Source {
+            name: "k.gir",
+            text: &text,
+        }
+        .render(&errors)
     }
 
     #[track_caller]
@@ -238,7 +316,10 @@ mod tests {
         assert_says(
             &verdict(KERNEL, "ADD.int32 %x", "MUL.int32 %x"),
             &[
-                &format!("`{}` changes the result of the launch `small`", PASSES[0].name),
+                &format!(
+                    "`{}` changes the result of the launch `small`",
+                    PASSES[0].name
+                ),
                 "argument 0 (`out`), index 1: expected 2, got 1; 1 more value differs",
                 "work-item 1 writes the wrong value",
                 "-ADD.int32 %x",
@@ -249,8 +330,18 @@ mod tests {
 
     #[test]
     fn equal_results_and_newly_defined_values_are_no_change() {
-        assert_eq!(verdict(KERNEL, "ADD.int32 %x %local_id_0 %local_id_0", "SHL.int32 %x %local_id_0 %one"), "");
-        assert_eq!(verdict(KERNEL, "%offset {%undefined}", "%offset {%four}"), "");
+        assert_eq!(
+            verdict(
+                KERNEL,
+                "ADD.int32 %x %local_id_0 %local_id_0",
+                "SHL.int32 %x %local_id_0 %one"
+            ),
+            ""
+        );
+        assert_eq!(
+            verdict(KERNEL, "%offset {%undefined}", "%offset {%four}"),
+            ""
+        );
     }
 
     #[test]
@@ -258,7 +349,10 @@ mod tests {
         let poisoned = verdict(KERNEL, "{%undefined} bti:3", "{%undefined} bti:2");
         assert_says(&poisoned, &["expected 0, got an undefined value"]);
         let faulty = verdict(KERNEL, "%offset {%undefined}", "%undefined {%x}");
-        assert_says(&faulty, &["no longer runs to its end", "reaches an address"]);
+        assert_says(
+            &faulty,
+            &["no longer runs to its end", "reaches an address"],
+        );
         let printed = verdict(KERNEL, "{%four}", "{%one}");
         assert_says(&printed, &[r#"printed output: expected "4", got "1""#]);
     }
@@ -267,6 +361,9 @@ mod tests {
     fn a_race_in_the_kernel_is_pointed_out() {
         let racy = KERNEL.replace("%offset {%x}", "%zero {%x}");
         let verdict = verdict(&racy, "ADD.int32 %x", "MUL.int32 %x");
-        assert_says(&verdict, &["the kernel itself may be at fault, as it has a data race"]);
+        assert_says(
+            &verdict,
+            &["the kernel itself may be at fault, as it has a data race"],
+        );
     }
 }

@@ -134,6 +134,16 @@ impl Pipeline {
         self.steps[..self.end].iter().map(|step| step.pass)
     }
 
+    /// Fails if a pass edits the whole file, for a tool that compiles one kernel at a time.
+    pub(crate) fn refuse_edits(&self) -> Result<(), PipelineError> {
+        match self.passes().find(|pass| pass.run.stages().is_none()) {
+            Some(Pass { name, .. }) => Err(PipelineError(format!(
+                "`{name}` edits the file: run it with `gbe-opt`, and pipe the result here"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// Fails unless the pass called `name` will run.
     pub(crate) fn require(&self, name: &str) -> Result<(), PipelineError> {
         position(&self.steps[..self.end], name).map(drop)

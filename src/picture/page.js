@@ -66,6 +66,10 @@ function activate(section) {
     });
   }
 
+  for (const title of section.querySelectorAll("h2")) {
+    title.addEventListener("click", () => title.parentElement?.classList.toggle("folded"));
+  }
+
   const charted = columns.find((column) => column.charted);
   for (const chart of section.querySelectorAll("svg")) {
     chart.addEventListener("click", ({ clientX }) => {

@@ -140,7 +140,7 @@ impl Display for History {
         writeln!(f, "<section>\n<header><h1>{}</h1>", markup(&self.name))?;
         writeln!(
             f,
-            "<p>Click an instruction or a chart to follow it through the passes. Arrow keys move.</p></header>"
+            "<p>Click an instruction or a chart to follow it through the passes. Arrow keys move. Click a pass's name to fold it.</p></header>"
         )?;
         if let Some((index, function)) = charted.zip(charted.and_then(machine)) {
             Chart::new(function, machine(index + 1)).fmt(f)?;

@@ -27,7 +27,11 @@ pub struct VerifyArgs {
 
 impl VerifyArgs {
     /// The observer, if it is asked for. Errors in a `-tests` file are printed at once.
-    pub fn verifier(&self, module: &Module, width: Option<SimdWidth>) -> Result<Option<ExecVerifier>, Vec<Diagnostic>> {
+    pub fn verifier(
+        &self,
+        module: &Module,
+        width: Option<SimdWidth>,
+    ) -> Result<Option<ExecVerifier>, Vec<Diagnostic>> {
         if !self.verify_exec {
             return Ok(None);
         }
@@ -40,10 +44,13 @@ impl VerifyArgs {
         let Some(path) = &self.tests else {
             return module.embedded_launches().and_then(verifier);
         };
-        let tests = Input::read(path).map_err(|message| vec![Diagnostic::error(Span::NONE, message)])?;
-        launch::parse(tests.source().text, 0).and_then(verifier).map_err(|errors| {
-            tests.source().report(&errors);
-            Vec::new()
-        })
+        let tests =
+            Input::read(path).map_err(|message| vec![Diagnostic::error(Span::NONE, message)])?;
+        launch::parse(tests.source().text, 0)
+            .and_then(verifier)
+            .map_err(|errors| {
+                tests.source().report(&errors);
+                Vec::new()
+            })
     }
 }

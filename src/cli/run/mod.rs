@@ -50,6 +50,7 @@ fn read(path: &std::path::Path) -> Result<Input, Stop> {
 
 fn run_all(args: &Args) -> Result<(), Stop> {
     let named = Pipeline::new(args.pipeline.options(false)).map_err(Stop::Usage)?;
+    named.refuse_edits().map_err(Stop::Usage)?;
     let input = read(&args.file)?;
     let module = input.module().map_err(reported(input.source()))?;
     let tests = args.tests.as_deref().map(read).transpose()?;
