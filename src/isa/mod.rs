@@ -8,6 +8,8 @@ mod message;
 mod opcode;
 mod operand;
 mod target;
+#[cfg(test)]
+pub(crate) mod testing;
 mod validate;
 
 pub use assembly::write_assembly;

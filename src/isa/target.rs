@@ -64,6 +64,8 @@ pub struct Capabilities {
     pub half: bool,
     /// `math` on HF.
     pub half_math: bool,
+    /// Three-source instructions can mix F and HF, and halves made from floats can be packed.
+    pub mixed_half: bool,
     /// `mul` reads all 32 bits of src1, not only the low 16.
     pub full_multiply: bool,
     /// `math` takes an immediate src1, and strides other than 1.
@@ -133,6 +135,7 @@ const GEN7: Capabilities = Capabilities {
     double: false,
     half: false,
     half_math: false,
+    mixed_half: false,
     full_multiply: false,
     flexible_math: false,
     negate_is_not: false,
@@ -193,6 +196,7 @@ const GEN8: Capabilities = Capabilities {
 
 const GEN9: Capabilities = Capabilities {
     half_math: true,
+    mixed_half: true,
     free_destination_split: true,
     unread_flag_hazard: true,
     split_send: true,

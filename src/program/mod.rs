@@ -7,6 +7,8 @@ mod assemble;
 mod disassemble;
 mod patch;
 mod read;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use assemble::{assemble, assembly, raw_code};

@@ -90,6 +90,9 @@ impl<'a> Simulator<'a> {
     fn validate(&mut self) -> Result<(), Vec<Diagnostic>> {
         let mut errors = Vec::new();
         for violation in isa::validate(self.target(), &self.insts) {
+            if violation.rule.is_left_to_encode && self.offsets.is_none() {
+                continue;
+            }
             let at = |diagnostic| self.at(StepId::new(violation.index), diagnostic);
             let message = violation.to_string();
             match violation.level {

@@ -179,11 +179,10 @@ impl Decoder {
 
     fn destination(&self) -> Result<Operand> {
         let slot = &self.layout.dst;
-        let region = Region::stride(stride(self.part(slot, field::DST_STRIDE)));
-        Ok(Operand {
-            region,
-            ..self.register(slot)?
-        })
+        let mut dst = self.register(slot)?;
+        let least = u8::from(dst.base == Base::Null);
+        dst.region = Region::stride(stride(self.part(slot, field::DST_STRIDE)).max(least));
+        Ok(dst)
     }
 
     fn source(&mut self, index: usize) -> Result<Operand> {
@@ -334,6 +333,8 @@ impl Decoder {
             }
         };
         self.inst.dst = self.destination()?;
+        // Align16 has no stride for the destination.
+        self.inst.dst.region = Region::stride(1);
         split(0, &mut self.inst.dst)?;
         for index in 0..self.inst.opcode.source_count() {
             let slot = &layout.srcs[index];
@@ -365,7 +366,8 @@ impl Decoder {
             mask => self.masked_scalar(mask)?,
         }
         let shared_type = ty(layout.three_source_type)?;
-        let can_mix = self.target.caps().half && matches!(shared_type, DataType::F | DataType::HF);
+        let can_mix =
+            self.target.caps().mixed_half && matches!(shared_type, DataType::F | DataType::HF);
         for (index, place) in SOURCES.into_iter().enumerate() {
             let part = |part: Field| word.get(part.within(place));
             let ty = match index.checked_sub(1).filter(|_| can_mix) {
@@ -381,7 +383,8 @@ impl Decoder {
             if part(REPLICATE) == 0 {
                 source.region = Region::packed(self.inst.exec_size, ty);
             }
-            let is_lone_double = ty == DataType::DF && self.inst.exec_size == 1;
+            let is_lone_double =
+                ty == DataType::DF && self.inst.exec_size == 1 && source.offset.is_multiple_of(16);
             match part(SWIZZLE) {
                 swizzle if is_macro => accumulators[index + 1] = macro_accumulator(swizzle)?,
                 XYZW => {}
@@ -402,7 +405,7 @@ impl Decoder {
     fn masked_scalar(&mut self, mask: u32) -> Result {
         let inst = &mut self.inst;
         match (inst.dst.ty == DataType::DF, inst.exec_size, mask) {
-            (false, 4, 1 | 2 | 4 | 8) | (true, 2, 3 | 12) => {
+            (false, 4, 1 | 2 | 4 | 8) | (true, 2, 3 | 12) if inst.dst.offset.is_multiple_of(16) => {
                 inst.exec_size = 1;
                 inst.dst.offset += mask.trailing_zeros() as u16 * 4;
                 Ok(())

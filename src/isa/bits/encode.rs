@@ -436,7 +436,8 @@ impl Encoder<'_> {
             modifiers |= (u32::from(source.abs) | u32::from(source.negate) << 1) << (2 * index);
         }
         self.word.put(layout.three_source_modifiers, modifiers);
-        let can_mix = |ty| self.target.caps().half && matches!(ty, DataType::F | DataType::HF);
+        let can_mix =
+            |ty| self.target.caps().mixed_half && matches!(ty, DataType::F | DataType::HF);
         for (source, is_half) in inst.srcs[1..].iter().zip(HALF_SOURCES) {
             if source.ty != inst.srcs[0].ty && !(can_mix(source.ty) && can_mix(inst.srcs[0].ty)) {
                 return Err(BitsError("the sources share one type field"));
@@ -511,9 +512,11 @@ fn direct_address(operand: &Operand) -> Result<(u32, u32)> {
 
 fn dword_address(operand: &Operand) -> Result<u32> {
     match direct_address(operand)? {
-        (file::GENERAL, address) if address % 4 == 0 => Ok(address / 4),
+        (file::GENERAL, address) if address % u32::from(operand.ty.bytes().max(4)) == 0 => {
+            Ok(address / 4)
+        }
         _ => Err(BitsError(
-            "a three-source operand does not start a dword of a general register",
+            "a three-source operand is misaligned, or not a general register",
         )),
     }
 }

@@ -123,7 +123,7 @@ pub mod three_source {
     pub const SWIZZLE: Field = bits(8, 1);
     pub const DWORD: Field = bits(11, 9);
     pub const NUMBER: Field = bits(19, 12);
-    /// From Gen8, whether src1 and src2 are HF.
+    /// Whether src1 and src2 are HF. Gen8 ignores them.
     pub const HALF_SOURCES: [Field; 2] = [bit(36), bit(35)];
     pub const XYZW: u32 = 0xe4;
     /// The swizzles that repeat the first and the second double of 16 bytes.

@@ -10,6 +10,8 @@ mod decode;
 mod encode;
 mod kernel;
 mod layout;
+#[cfg(test)]
+mod tests;
 
 use thiserror::Error;
 

@@ -35,6 +35,8 @@ const LOGIC_MODIFIER: Rule = rule(37, "logic-modifier");
 const FLAG_OPERAND: Rule = rule(42, "flag-operand");
 /// Manual pp. 163-164.
 const COMPARE: Rule = rule(43, "compare");
+/// Manual p. 164.
+const COMPARE_SWITCH: Rule = rule(43, "compare-switch").left_to_encode();
 /// Manual p. 78; Beignet commits acc48fa6 and 9c7d2346.
 const COMPARE_TYPE: Rule = rule(44, "compare-type");
 /// Manual pp. 195, 213-214.
@@ -131,7 +133,11 @@ fn accumulator(check: &mut Check, sources: Types) {
     use Opcode::*;
     let inst = check.inst;
     if inst.opcode.is_macro() {
-        return;
+        return check.require(
+            check.caps.double,
+            &ACCUMULATOR,
+            "the macros' accumulators need Gen8",
+        );
     }
     let is_barred = match inst.opcode {
         Cmp | Shl | Lzd => inst.writes_any_accumulator(),
@@ -198,13 +204,7 @@ fn compare(check: &mut Check, sources: Types) {
     );
     let needs_switch = check.caps.null_compare_needs_switch && inst.dst.base == Base::Null;
     let message = "before Gen8, `cmp` with a null destination needs {Switch}";
-    // `encode` adds it, so code that is still virtual need not have it.
-    let is_virtual = matches!(inst.flag, crate::isa::Flag::Virtual(_));
-    check.require(
-        inst.switch || !needs_switch || is_virtual,
-        &COMPARE,
-        message,
-    );
+    check.require(inst.switch || !needs_switch, &COMPARE_SWITCH, message);
     if !check.caps.simd16_dword_compare && sources.meets(Types::of(&[UD, D, F])) {
         let message = "on Gen7, `cmp` of 32-bit types is limited to 8 channels";
         check.require_or_excuse(
@@ -347,7 +347,8 @@ fn three_source(check: &mut Check, sources: Types) {
     let all = sources.with(inst.dst.ty);
     let fits = match inst.opcode {
         Opcode::Bfe | Opcode::Bfi2 => all.is_only(Types::of(&[D])) || all.is_only(Types::of(&[UD])),
-        _ => all.is_only(Types::of(&[F, HF])) || all.is_only(Types::of(&[DF])),
+        _ if check.caps.mixed_half && all.is_only(Types::of(&[F, HF])) => true,
+        _ => sources.is_only(Types::of(&[inst.dst.ty])) && inst.dst.ty.is_float(),
     };
     check.require(
         fits,

@@ -17,7 +17,7 @@ mod types;
 use std::fmt;
 
 use super::{Base, Capabilities, GRF_BYTES, Inst, Operand, Target};
-pub use sequence::{UnreadFlags, needs_nop_between};
+pub use sequence::{PADDING_NOPS, UnreadFlags, needs_nop_between};
 
 /// How bad a violation is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,10 +33,25 @@ pub enum Level {
 pub struct Rule {
     pub number: u8,
     pub name: &'static str,
+    /// `encode` sees to it, so code need not keep it before then.
+    pub is_left_to_encode: bool,
 }
 
 const fn rule(number: u8, name: &'static str) -> Rule {
-    Rule { number, name }
+    Rule {
+        number,
+        name,
+        is_left_to_encode: false,
+    }
+}
+
+impl Rule {
+    const fn left_to_encode(self) -> Rule {
+        Rule {
+            is_left_to_encode: true,
+            ..self
+        }
+    }
 }
 
 /// One instruction that breaks one rule.
@@ -52,7 +67,7 @@ pub struct Violation {
 
 impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Rule { number, name } = self.rule;
+        let Rule { number, name, .. } = self.rule;
         write!(f, "{} [rule {number}, {name}]", self.message)
     }
 }
@@ -63,6 +78,7 @@ pub fn validate(target: Target, body: &[Inst]) -> Vec<Violation> {
     let mut sequence = sequence::Sequence::new(body);
     for (index, inst) in body.iter().enumerate() {
         if inst.opcode.is_pseudo() {
+            sequence.pass_marker(inst);
             continue;
         }
         let caps = target.caps();

@@ -292,6 +292,17 @@ fn align16(check: &mut Check) {
         &THREE_SOURCE_REGION,
         "the destination must be packed",
     );
+    if inst.opcode.is_macro() {
+        let is_whole = |source: &Operand| {
+            source.offset.is_multiple_of(GRF_BYTES) && !source.region.is_scalar()
+        };
+        let fits = inst.dst.offset.is_multiple_of(GRF_BYTES) && inst.sources().iter().all(is_whole);
+        check.require(
+            fits,
+            &THREE_SOURCE,
+            "a macro's operands must start a register, and cannot be scalars",
+        );
+    }
     // A lone channel is picked by the write mask, and so is not channel 0 of the mask and flag.
     let can_pick =
         inst.exec_size == 1 && inst.no_mask && !inst.names_flag() && inst.dst.ty.bytes() >= 4;

@@ -2,18 +2,24 @@
 
 use std::cell::OnceCell;
 
-use super::messages::BARRIER;
 use super::*;
-use crate::isa::{Extra, Flag, Jump, MathFunction, Opcode, PredicateMode};
+use crate::isa::{Extra, Flag, Jump, MathFunction, NATIVE_BYTES, Opcode, PredicateMode};
 
 /// `brw_fs_generator.cpp`, `generate_code`.
-const POW_HAZARD: Rule = rule(33, "after-pow");
+const POW_HAZARD: Rule = rule(33, "after-pow").left_to_encode();
 /// `brw_fs_nir.cpp`, on votes.
 const GROUP_PREDICATE: Rule = rule(40, "group-predicate");
 /// Skylake manual, Vol 16, p. 8.
-const UNREAD_FLAG: Rule = rule(46, "unread-flag");
+const UNREAD_FLAG: Rule = rule(46, "unread-flag").left_to_encode();
 /// Manual p. 223.
 const BRANCH_TARGET: Rule = rule(68, "branch-target");
+/// Manual p. 80.
+const PADDING: Rule = rule(72, "padding").left_to_encode();
+/// Manual p. 222.
+const ADJACENT_WAITS: Rule = rule(76, "adjacent-waits").left_to_encode();
+
+/// The instruction fetcher reads so many instructions past the last one that runs.
+pub const PADDING_NOPS: usize = 8;
 
 /// Whether the hardware cannot run `next` straight after `previous`.
 #[inline]
@@ -36,6 +42,8 @@ pub struct UnreadFlags {
     recent: u8,
     /// Unread at a branch, which may skip whatever reads them later.
     skipped: u8,
+    /// Read since the last branch or label, and so on every path to here.
+    settled: u8,
 }
 
 impl UnreadFlags {
@@ -44,15 +52,18 @@ impl UnreadFlags {
         let read = inst.flag_read().map_or(0, flag_bit) | operand_flags(&inst.srcs[0]);
         let written = inst.flag_written().map_or(0, flag_bit) | operand_flags(&inst.dst);
         self.recent = self.recent & !read | written;
-        self.skipped &= !read;
+        self.settled |= read;
         if inst.opcode.is_branch() {
             self.skipped |= std::mem::take(&mut self.recent);
+        }
+        if inst.opcode.is_branch() || inst.opcode.is_pseudo() {
+            self.settled = 0;
         }
     }
 
     /// A bit for each of f0.0, f0.1, f1.0 and f1.1.
     pub fn flags(&self) -> u8 {
-        self.recent | self.skipped
+        self.recent | self.skipped & !self.settled
     }
 }
 
@@ -96,12 +107,18 @@ impl<'a> Sequence<'a> {
         }
     }
 
+    pub fn pass_marker(&mut self, marker: &Inst) {
+        self.unread.step(marker);
+    }
+
     #[inline]
     pub fn check(&mut self, check: &mut Check) {
         let inst = check.inst;
         if needs_nop_between(check.target, self.previous, inst) {
             match inst.opcode {
-                Opcode::Wait => check.require(false, &BARRIER, "two `wait`s cannot be adjacent"),
+                Opcode::Wait => {
+                    check.require(false, &ADJACENT_WAITS, "two `wait`s cannot be adjacent")
+                }
                 _ => check.expect(
                     false,
                     &POW_HAZARD,
@@ -118,6 +135,18 @@ impl<'a> Sequence<'a> {
                 message,
             );
             self.unread.step(inst);
+        }
+        if inst.ends_thread() {
+            let after = self.body[check.index + 1..]
+                .iter()
+                .filter(|inst| !inst.opcode.is_pseudo());
+            let message =
+                "128 bytes should follow the end of the thread, for the instruction fetcher";
+            check.expect(
+                after.take(PADDING_NOPS).count() == PADDING_NOPS,
+                &PADDING,
+                message,
+            );
         }
         self.group_predicate(check);
         if let Extra::Branch { jip, uip } = inst.extra {
@@ -160,32 +189,46 @@ impl<'a> Sequence<'a> {
         if let Some(opener) = opener {
             control::same_width(check, opener);
         }
-        for jump in jumps {
-            let Jump::Offset(distance) = jump else {
-                continue;
-            };
-            // The next instruction, which every kernel has.
-            if distance == inst.size() as i32 && inst.opcode == Opcode::Endif {
-                continue;
+        for (jump, is_uip) in jumps.into_iter().zip([false, true]) {
+            if let Jump::Offset(distance) = jump {
+                self.target(check, distance, is_uip);
             }
-            let offsets = self.offsets.get_or_init(|| crate::isa::offsets(self.body));
-            let lands = offsets
-                .binary_search(&(offsets[check.index] + i64::from(distance)))
-                .is_ok();
-            check.require(
-                lands,
+        }
+    }
+
+    fn target(&self, check: &mut Check, distance: i32, is_uip: bool) {
+        let opcode = check.inst.opcode;
+        // The next instruction; this spares compiled code the table of offsets.
+        if opcode == Opcode::Endif && distance == NATIVE_BYTES as i32 {
+            return;
+        }
+        let offsets = self.offsets.get_or_init(|| crate::isa::offsets(self.body));
+        let place = offsets[check.index] + i64::from(distance);
+        let last_there = offsets
+            .partition_point(|&offset| offset <= place)
+            .checked_sub(1);
+        let Some(landing) = last_there.filter(|&index| offsets[index] == place) else {
+            return check.require(
+                false,
                 &BRANCH_TARGET,
                 "a branch must land on an instruction",
             );
-            let direction_fits = match inst.opcode {
-                Opcode::Jmpi => true,
-                Opcode::While => distance <= 0,
-                _ => distance > 0,
-            };
-            // Beignet's lanes all reach an `endif`, so it never jumps.
-            let is_unused = || inst.opcode == Opcode::Endif && distance == 0;
-            let message = "`while` goes back, and the other structured branches forward";
-            check.require_or_excuse(direction_fits, is_unused, &BRANCH_TARGET, message);
-        }
+        };
+        let direction_fits = match opcode {
+            Opcode::Jmpi => true,
+            Opcode::While => distance <= 0,
+            _ => distance > 0,
+        };
+        // Beignet's lanes all reach an `endif`, so it never jumps.
+        let is_unused = || opcode == Opcode::Endif && distance == 0;
+        let message = "`while` goes back, and the other structured branches forward";
+        check.require_or_excuse(direction_fits, is_unused, &BRANCH_TARGET, message);
+        let closer = match (opcode, is_uip) {
+            (Opcode::If, true) | (Opcode::Else, false) => Opcode::Endif,
+            (Opcode::Break | Opcode::Cont, true) => Opcode::While,
+            _ => return,
+        };
+        let message = "the last target of a branch must be the `endif` or `while` that closes it";
+        check.require(self.body[landing].opcode == closer, &BRANCH_TARGET, message);
     }
 }

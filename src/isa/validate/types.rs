@@ -173,7 +173,7 @@ fn half(check: &mut Check, all: Types) {
     }
     if all.has(F) {
         let is_packed_half = dst.ty == HF && step == 2;
-        let may_pack = check.caps.half_math && dst.offset.is_multiple_of(16);
+        let may_pack = check.caps.mixed_half && dst.offset.is_multiple_of(16);
         let message =
             "a half made from floats needs stride 2, or on Gen9 a packed place aligned to 16 bytes";
         let fits = dst.ty != HF || step == 4 || is_packed_half && may_pack;

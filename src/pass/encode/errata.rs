@@ -26,13 +26,13 @@ impl Mended {
     #[inline]
     pub fn push(&mut self, inst: &Inst) -> usize {
         let caps = self.target.caps();
-        if !inst.opcode.is_pseudo() {
-            if caps.unread_flag_hazard {
-                if inst.ends_thread() {
-                    self.read_flags(inst);
-                }
-                self.unread.step(inst);
+        if caps.unread_flag_hazard {
+            if inst.ends_thread() {
+                self.read_flags(inst);
             }
+            self.unread.step(inst);
+        }
+        if !inst.opcode.is_pseudo() {
             if needs_nop_between(self.target, self.previous, inst) {
                 self.body.push(Inst {
                     span: inst.span,
@@ -59,7 +59,8 @@ impl Mended {
         &mut self.body[index]
     }
 
-    pub fn finish(self) -> Vec<Inst> {
+    pub fn finish(mut self) -> Vec<Inst> {
+        self.body.extend([Inst::new(Opcode::Nop, 1); PADDING_NOPS]);
         self.body
     }
 

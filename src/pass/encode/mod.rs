@@ -12,7 +12,7 @@ mod resources;
 
 use super::{Context, PassOption, PassResult};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::isa::{self, Code, Compaction, Draft, EncodeError, Inst, Opcode};
+use crate::isa::{self, Code, Compaction, Draft, EncodeError, PADDING_NOPS};
 use crate::machine::{Function, Stage};
 
 pub const OPTIONS: &[PassOption] = &[
@@ -23,9 +23,6 @@ pub const OPTIONS: &[PassOption] = &[
     ),
 ];
 
-/// The instruction fetcher reads up to 128 bytes past the last instruction (Ivy Bridge manual,
-/// Vol 4 Part 3, p. 80).
-const PADDING_NOPS: usize = 8;
 /// A kernel that is wrong throughout is not helped by a longer list.
 const MOST_ERRORS: usize = 20;
 
@@ -71,9 +68,6 @@ fn encode(
     compaction: Compaction,
     reach: far::Reach,
 ) -> Result<Code, Diagnostic> {
-    function
-        .body
-        .extend([Inst::new(Opcode::Nop, 1); PADDING_NOPS]);
     let mut code = draft(function, compaction)?;
     if reach.is_exceeded(&code, &function.body) {
         let padding = function.body.split_off(function.body.len() - PADDING_NOPS);
@@ -117,5 +111,5 @@ fn error_at(function: &Function, index: usize, message: String) -> Diagnostic {
         inst.span
     };
     Diagnostic::error(span, message)
-        .with_note(format!("the instruction is `{}`", inst.opcode.mnemonic()))
+        .with_note(format!("the instruction is `{}`", function.display(inst)))
 }
