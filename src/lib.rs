@@ -6,6 +6,7 @@ mod check;
 #[doc(hidden)]
 pub mod cli;
 mod diagnostic;
+mod dump;
 mod emit;
 mod entity;
 mod exec;

@@ -44,6 +44,10 @@ impl Input {
         Ok(Self { name, contents })
     }
 
+    pub fn is_binary(&self) -> bool {
+        matches!(self.contents, Contents::Binary(_))
+    }
+
     pub fn source(&self) -> Source<'_> {
         let text = match &self.contents {
             Contents::Text(text) => text,

@@ -3,6 +3,7 @@
 mod args;
 mod check;
 mod compile;
+mod dump;
 mod input;
 mod lit;
 mod opt;

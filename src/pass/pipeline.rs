@@ -1,7 +1,7 @@
 //! Turns the user's options into a list of steps, and refuses options that make no sense.
 
 use super::table::{O0, O2};
-use super::{OptionValues, PASSES, Pass, Stage};
+use super::{OptionValues, PASSES, Pass, Run, Stage};
 use crate::diagnostic::nearest;
 use crate::ir::SimdWidth;
 use crate::isa::Target;
@@ -142,6 +142,11 @@ impl Pipeline {
             ))),
             None => Ok(()),
         }
+    }
+
+    /// Whether one of those passes makes machine IR.
+    pub(crate) fn selects(&self) -> bool {
+        self.passes().any(|pass| matches!(pass.run, Run::Select(_)))
     }
 
     /// Fails unless the pass called `name` will run.

@@ -12,6 +12,7 @@ use std::process::ExitCode;
 use self::verify::VerifyArgs;
 use self::watch::{Printer, Timer, WatchArgs};
 use super::compile::CompileArgs;
+use super::dump::DumpArgs;
 use super::input::Input;
 use super::{parse_args, write_atomically};
 use crate::diagnostic::{Diagnostic, Severity};
@@ -70,6 +71,9 @@ struct Args {
 
     #[command(flatten)]
     verify: VerifyArgs,
+
+    #[command(flatten)]
+    dump: DumpArgs,
 }
 
 impl Args {
@@ -112,6 +116,7 @@ pub fn opt() -> ExitCode {
 fn run(args: &Args, pipeline: &Pipeline) -> Result<ExitCode, String> {
     let input = Input::read(&args.file)?;
     let source = input.source();
+    let mut guesses = Vec::new();
     let Processed {
         output,
         mut diagnostics,
@@ -119,8 +124,16 @@ fn run(args: &Args, pipeline: &Pipeline) -> Result<ExitCode, String> {
         true => split::process(source.text, |part| {
             process(args, pipeline, syntax::parse(part))
         }),
-        false => process(args, pipeline, input.module()),
+        false => {
+            let needs_facts = args.emit.needs_code() || pipeline.selects();
+            process(
+                args,
+                pipeline,
+                args.dump.load(&input, needs_facts, &mut guesses),
+            )
+        }
     };
+    diagnostics.splice(..0, guesses);
     if args.verify_diagnostics {
         diagnostics = expected::verify(source.text, diagnostics);
     }

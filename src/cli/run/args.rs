@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::cli::compile::{PipelineArgs, parse_target, parse_width};
+use crate::cli::dump::DumpArgs;
 use crate::exec::{Options, TraceFilter};
 use crate::ir::SimdWidth;
 use crate::isa::Target;
@@ -89,6 +90,9 @@ pub(super) struct Args {
     /// Run at this width; `all` is each width that the kernel allows
     #[arg(long, value_name = "8|16|all", value_parser = parse_widths)]
     pub simd: Option<Choices<SimdWidth>>,
+
+    #[command(flatten)]
+    pub dump: DumpArgs,
 }
 
 /// One value or several, for each of which the tests run.

@@ -12,7 +12,7 @@ use crate::exec::{Executable, find_kernel};
 use crate::ir::SimdWidth;
 use crate::isa::Target;
 use crate::module::{Kernel, Module};
-use crate::pass::{self, Pipeline, PipelineError, Run};
+use crate::pass::{self, Pipeline, PipelineError};
 use args::{Args, Choices};
 use report::Reporter;
 
@@ -52,7 +52,10 @@ fn run_all(args: &Args) -> Result<(), Stop> {
     let named = Pipeline::new(args.pipeline.options(false)).map_err(Stop::Usage)?;
     named.refuse_edits().map_err(Stop::Usage)?;
     let input = read(&args.file)?;
-    let module = input.module().map_err(reported(input.source()))?;
+    let mut guesses = Vec::new();
+    let module = args.dump.load(&input, true, &mut guesses);
+    input.source().report(&guesses);
+    let module = module.map_err(reported(input.source()))?;
     let tests = args.tests.as_deref().map(read).transpose()?;
     let launch_source = tests.as_ref().unwrap_or(&input).source();
     let launches = match tests {
@@ -64,14 +67,12 @@ fn run_all(args: &Args) -> Result<(), Stop> {
         .map_err(reported(launch_source))?;
 
     // A target asks for code, unless the passes named make machine IR themselves.
-    let selects = named
-        .passes()
-        .any(|pass| matches!(pass.run, Run::Select(_)));
+
     let has_gen_ir = module
         .kernels
         .iter()
         .any(|kernel| matches!(kernel, Kernel::Gen(_)));
-    let to_code = args.target.is_some() && has_gen_ir && !selects;
+    let to_code = args.target.is_some() && has_gen_ir && !named.selects();
 
     let mut reporter = Reporter::new(args, input.source(), launch_source);
     for target in each(&args.target) {

@@ -1,0 +1,70 @@
+//! The options for reading Beignet's stock dumps, which `gbe-opt` and `gbe-run` share.
+
+use std::path::PathBuf;
+
+use super::input::Input;
+use crate::diagnostic::{Diagnostic, Severity, Span};
+use crate::module::Module;
+use crate::{dump, syntax};
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Beignet's dumps")]
+pub(crate) struct DumpArgs {
+    /// Pick the `OCL_OUTPUT_GEN_IR=1` dumps out of a log that has other lines too
+    #[arg(long)]
+    from_log: bool,
+
+    /// Take the facts that a stock dump omits from Beignet's binary of the same program
+    #[arg(long, value_name = "PROGRAM.bin")]
+    metadata: Option<PathBuf>,
+}
+
+impl DumpArgs {
+    /// Reads `input`, completes any stock dump in it, and warns of each guess. A missing fact is an
+    /// error if the kernel is to be compiled or run, and otherwise a warning.
+    pub fn load(
+        &self,
+        input: &Input,
+        needs_facts: bool,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Module, Vec<Diagnostic>> {
+        let source = input.source();
+        let mut module = if self.from_log {
+            let dumps = dump::pick_dumps(source.text, warnings).map_err(|error| vec![error])?;
+
+            syntax::parse(&dumps)?
+        } else {
+            input
+                .module()
+                .map_err(|errors| dump::with_log_hint(source.text, errors))?
+        };
+        let binary = self.read_metadata().map_err(|error| vec![error])?;
+        let mut findings = dump::complete(&mut module, source.text, binary.as_ref())
+            .map_err(|error| vec![error])?;
+        warnings.append(&mut findings.warnings);
+        if needs_facts && !findings.missing.is_empty() {
+            return Err(findings.missing);
+        }
+        for fact in &mut findings.missing {
+            fact.severity = Severity::Warning;
+        }
+        warnings.append(&mut findings.missing);
+        Ok(module)
+    }
+
+    fn read_metadata(&self) -> Result<Option<Module>, Diagnostic> {
+        let Some(path) = &self.metadata else {
+            return Ok(None);
+        };
+        let error = |message| Diagnostic::error(Span::NONE, format!("for `-metadata`, {message}"));
+        let input = Input::read(path).map_err(error)?;
+        let name = input.source().name;
+        if !input.is_binary() {
+            return Err(error(format!("{name} is not a program binary")));
+        }
+        input
+            .module()
+            .map(Some)
+            .map_err(|errors| error(format!("cannot read {name}: {}", errors[0].message)))
+    }
+}
