@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use codespan_reporting::diagnostic as codespan;
-use codespan_reporting::files::SimpleFile;
+use codespan_reporting::files::{Files, SimpleFile};
 use codespan_reporting::term::{self, termcolor};
 
 /// A byte range of the input. A derived instruction keeps the span of the one that it came from.
@@ -149,10 +149,17 @@ pub fn one_of<S: AsRef<str>>(choices: impl IntoIterator<Item = S>) -> String {
 
 /// The candidate that `name` is most likely a misspelling of, whatever its case.
 pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    // Comparing takes the product of two lengths, so a hostile file must not choose either freely.
+    const LONGEST_NAME: usize = 64;
+    const MOST_CANDIDATES: usize = 10_000;
+    if name.len() > LONGEST_NAME {
+        return None;
+    }
     let name = name.to_ascii_lowercase();
     let allowed = name.len().div_ceil(3).min(8);
     candidates
         .into_iter()
+        .take(MOST_CANDIDATES)
         .filter(|candidate| candidate.as_ref().len().abs_diff(name.len()) <= allowed)
         .map(|candidate| {
             let spelling = candidate.as_ref().to_ascii_lowercase();
@@ -201,30 +208,46 @@ impl Source<'_> {
             ..term::Config::default()
         };
         for diagnostic in diagnostics {
-            term::emit_to_write_style(buffer, &config, &file, &self.to_codespan(diagnostic))
+            term::emit_to_write_style(buffer, &config, &file, &to_codespan(diagnostic, &file))
                 .expect("every label lies inside the text");
         }
     }
+}
 
-    fn to_codespan(self, diagnostic: &Diagnostic) -> codespan::Diagnostic<()> {
-        let in_text = |span: Span| span != Span::NONE && self.text.get(span.range()).is_some();
-        let mut result = codespan::Diagnostic::new(match diagnostic.severity {
-            Severity::Error => codespan::Severity::Error,
-            Severity::Warning => codespan::Severity::Warning,
-            Severity::Remark => codespan::Severity::Note,
-        })
-        .with_notes(diagnostic.notes.clone());
-        if in_text(diagnostic.span) {
-            result.message.clone_from(&diagnostic.message);
-            let label = codespan::Label::primary((), diagnostic.span.range());
-            result.labels.push(label);
-        } else {
-            result.message = format!("{}: {}", self.name, diagnostic.message);
+fn to_codespan(diagnostic: &Diagnostic, file: &SimpleFile<&str, &str>) -> codespan::Diagnostic<()> {
+    /// A longer line is named and not shown, since it would fill the screen.
+    const LONGEST_LINE: usize = 2000;
+    let line_of = |span: Span| {
+        file.source()
+            .get(span.range())
+            .filter(|_| span != Span::NONE)?;
+        file.line_index((), span.start as usize).ok()
+    };
+    let is_shown = |span| {
+        let range = line_of(span).and_then(|line| file.line_range((), line).ok());
+        range.is_some_and(|range| range.len() <= LONGEST_LINE)
+    };
+    let (name, message, span) = (file.name(), &diagnostic.message, diagnostic.span);
+    let result = codespan::Diagnostic::new(match diagnostic.severity {
+        Severity::Error => codespan::Severity::Error,
+        Severity::Warning => codespan::Severity::Warning,
+        Severity::Remark => codespan::Severity::Note,
+    });
+    let result = match line_of(span) {
+        _ if is_shown(span) => result
+            .with_message(message)
+            .with_label(codespan::Label::primary((), span.range())),
+        Some(line) => {
+            let column = file
+                .column_number((), line, span.start as usize)
+                .unwrap_or(1);
+            result.with_message(format!("{name}:{}:{column}: {message}", line + 1))
         }
-        for (span, message) in diagnostic.labels.iter().filter(|(span, _)| in_text(*span)) {
-            let label = codespan::Label::secondary((), span.range());
-            result.labels.push(label.with_message(message));
-        }
-        result
-    }
+        None => result.with_message(format!("{name}: {message}")),
+    };
+    let others = (diagnostic.labels.iter().filter(|(span, _)| is_shown(*span)))
+        .map(|(span, message)| codespan::Label::secondary((), span.range()).with_message(message));
+    result
+        .with_labels_iter(others)
+        .with_notes(diagnostic.notes.clone())
 }

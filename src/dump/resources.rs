@@ -60,7 +60,7 @@ pub fn infer(function: &mut Function, globals: &Globals, findings: &mut Findings
             )),
             (None, Some(span)) => findings.warnings.push(guess(
                 span,
-                "guessing that this reaches no `local` or `constant` variable".to_owned(),
+                "a stock dump omits `local` and `constant` variables; guessing that this reaches none".to_owned(),
                 "pass `-metadata=PROGRAM.bin`, or add `.slm_size BYTES` and any `.constant` lines",
             )),
             (None, None) => {}
@@ -75,7 +75,8 @@ pub fn infer(function: &mut Function, globals: &Globals, findings: &mut Findings
     {
         findings.warnings.push(guess(
             inst.span,
-            "guessing that the kernel requires no particular sub-group size".to_owned(),
+            "a stock dump omits any required sub-group size; guessing that there is none"
+                .to_owned(),
             "pass `-metadata=PROGRAM.bin`, or add `.simd_width 8` or `.simd_width 16`",
         ));
     }
