@@ -26,3 +26,7 @@ mod spelling;
 mod stress;
 mod syntax;
 mod verify_exec;
+
+pub use diagnostic::{Diagnostic, Source};
+pub use module::Module;
+pub use syntax::parse;

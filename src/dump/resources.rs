@@ -29,7 +29,10 @@ pub fn infer(function: &mut Function, globals: &Globals, findings: &mut Findings
     let is_based = based_on_inputs(function);
     let first_static = |spaces: &[Space]| {
         let is_static = |inst: &&Inst| {
-            space(inst).is_some_and(|space| spaces.contains(&space)) && !is_based[inst.srcs()[0]]
+            inst.op
+                .access()
+                .is_some_and(|access| spaces.contains(&access.space))
+                && !is_based[inst.srcs()[0]]
         };
         function.body.iter().find(is_static).map(|inst| inst.span)
     };
@@ -85,14 +88,6 @@ pub fn infer(function: &mut Function, globals: &Globals, findings: &mut Findings
 fn missing(span: Span, fact: &str, line: &str) -> Diagnostic {
     Diagnostic::error(span, format!("a stock dump omits {fact}"))
         .with_note(format!("pass `-metadata=PROGRAM.bin`, or add {line}"))
-}
-
-fn space(inst: &Inst) -> Option<Space> {
-    match inst.op {
-        Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => Some(access.space),
-        Op::BlockLoad(access) | Op::BlockStore(access) => Some(access.space),
-        _ => None,
-    }
 }
 
 /// Where the local bytes end that an instruction needs for itself.

@@ -37,6 +37,7 @@ impl<K> Default for Names<K> {
 }
 
 impl<K: Entity> Names<K> {
+    #[inline]
     pub fn add(&mut self, name: Name) -> K {
         if let Name::Number(number) = name {
             self.next_number = self.next_number.max(number + 1);
@@ -45,8 +46,14 @@ impl<K: Entity> Names<K> {
     }
 
     /// Adds an entity under a number that no other has.
+    #[inline]
     pub fn fresh(&mut self) -> K {
         self.add(Name::Number(self.next_number))
+    }
+
+    /// The number that [`Names::fresh`] would give.
+    pub fn next_number(&self) -> u32 {
+        self.next_number
     }
 
     pub fn name(&self, key: K) -> &Name {
@@ -173,6 +180,7 @@ impl Function {
         function
     }
 
+    #[inline]
     pub fn new_reg(&mut self, family: Family) -> Reg {
         self.reg_names.fresh();
         self.families.push(family)

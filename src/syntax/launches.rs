@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::diagnostic::{Diagnostic, Span};
 use crate::module::EmbeddedLaunches;
 
 /// The pieces of a file that are launch text.
@@ -11,26 +12,35 @@ pub struct LaunchText(Vec<Range<usize>>);
 impl LaunchText {
     /// Takes the sections from `start` up to the next directive, and gives where they end.
     pub fn take_bare(&mut self, text: &str, start: usize) -> usize {
-        let ends_sections = |line: &str| {
-            let line = line.trim_start().as_bytes();
-            matches!(line, [b'.', b'a'..=b'z', ..] | [b'/', b'*', b'!', ..])
-        };
-        let lines = text[start..].split_inclusive(['\n', '\r']);
-        let length: usize = lines
-            .take_while(|line| !ends_sections(line))
-            .map(str::len)
-            .sum();
-        self.0.push(start..start + length);
-        start + length
+        let end = start + sections_length(&text[start..]);
+        self.0.push(start..end);
+        end
     }
 
-    /// Takes the sections from `start` up to `*/`, and gives where that ends.
-    pub fn take_block(&mut self, text: &str, start: usize) -> Option<usize> {
-        let end = start + text[start..].find("*/")?;
+    /// Takes the sections between the `/*!` at `opening` and `*/`, and gives where that ends.
+    pub fn take_block(&mut self, text: &str, opening: Span) -> Result<usize, Diagnostic> {
+        let start = opening.end as usize;
+        let Some((block, _)) = text[start..].split_once("*/") else {
+            return Err(Diagnostic::error(opening, "this `/*!` has no closing `*/`"));
+        };
         // piglit closes its block with `!*/`.
-        self.0
-            .push(start..start + text[start..end].trim_end_matches('!').len());
-        Some(end + 2)
+        let sections = block.trim_end_matches('!');
+        let first = lines(sections)
+            .map(|line| line[..comment_start(line)].trim())
+            .find(|line| !line.is_empty() && !line.starts_with('#'));
+        if first.is_some_and(|line| !line.starts_with('['))
+            || sections_length(sections) < sections.len()
+        {
+            return Err(Diagnostic::error(
+                opening,
+                "expected only `[config]` and `[test]` sections in this block",
+            ));
+        }
+        let comments = first.map_or(sections.len(), |line| {
+            line.as_ptr().addr() - sections.as_ptr().addr()
+        });
+        self.0.push(start + comments..start + sections.len());
+        Ok(start + block.len() + "*/".len())
     }
 
     /// One text from the first piece to the last. Comments and whatever lies between the pieces
@@ -41,7 +51,7 @@ impl LaunchText {
         for piece in self.0 {
             let gap = &text[offset + kept.len()..piece.start];
             blank(&mut kept, gap);
-            for line in text[piece].split_inclusive(['\n', '\r']) {
+            for line in lines(&text[piece]) {
                 let (content, comment) = line.split_at(comment_start(line));
                 kept.push_str(content);
                 blank(&mut kept, comment);
@@ -52,6 +62,24 @@ impl LaunchText {
             offset: offset as u32,
         })
     }
+}
+
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split_inclusive(['\n', '\r'])
+}
+
+/// How far `text` goes before a directive or a `/*!`.
+fn sections_length(text: &str) -> usize {
+    let ends_sections = |line: &str| {
+        matches!(
+            line.trim_start().as_bytes(),
+            [b'.', b'a'..=b'z', ..] | [b'/', b'*', b'!', ..]
+        )
+    };
+    lines(text)
+        .take_while(|line| !ends_sections(line))
+        .map(str::len)
+        .sum()
 }
 
 /// Where a `;` or `//` starts a word, or else where the line ends.

@@ -37,8 +37,9 @@ pub fn hex_bytes(text: &str) -> Option<Vec<u8>> {
 }
 
 /// The bits of an integer, which may be written with either sign.
-fn integer_bits(negative: bool, digits: &str, width: u32) -> Option<u64> {
-    let (magnitude, mask) = (unsigned(digits)?, u64::MAX >> (64 - width));
+#[inline]
+pub fn integer_bits(negative: bool, magnitude: u64, width: u32) -> Option<u64> {
+    let mask = u64::MAX >> (64 - width);
     // Beignet prints some constants sign-extended to 32 or 64 bits.
     let is_extended = |to: u64| magnitude <= to && magnitude | mask >> 1 == to;
     match negative {
@@ -51,7 +52,7 @@ fn integer_bits(negative: bool, digits: &str, width: u32) -> Option<u64> {
 /// The bits of a float, rounded straight to its type. A `0x` number is the bits themselves.
 fn float_bits(negative: bool, digits: &str, ty: Type) -> Option<u64> {
     let bits = match ty {
-        _ if digits.starts_with("0x") => integer_bits(false, digits, ty.bits())?,
+        _ if digits.starts_with("0x") => integer_bits(false, unsigned(digits)?, ty.bits())?,
         Type::Half => f16::from_f64(digits.parse().ok()?).to_bits().into(),
         Type::Float => digits.parse::<f32>().ok()?.to_bits().into(),
         _ => digits.parse::<f64>().ok()?.to_bits(),
@@ -103,7 +104,9 @@ impl Reader<'_> {
         let (negative, digits) = (value.negative, self.slice(value.digits));
         let bits = match digits {
             _ if ty.is_float() => float_bits(negative, digits, ty),
-            _ if !ty.is_bool() => integer_bits(negative, digits, ty.bits()),
+            _ if !ty.is_bool() => {
+                unsigned(digits).and_then(|magnitude| integer_bits(negative, magnitude, ty.bits()))
+            }
             "0" | "false" if !negative => Some(0),
             "1" | "true" if !negative => Some(1),
             _ => None,

@@ -2,7 +2,8 @@
 //!
 //! `lexer` makes tokens, `head` decodes the first word of each line, and the grammar in
 //! `grammar/gir.lalrpop` reads the rest of it. The grammar's actions are methods of
-//! `reader::Reader`, which builds the module and fills in what the text leaves implied.
+//! `reader::Reader`, which builds the module and fills in what the text leaves implied. `shortcut`
+//! reads the commonest lines of a dump with less work.
 
 mod attributes;
 mod expected;
@@ -16,6 +17,7 @@ mod limits;
 mod literal;
 mod machine;
 mod reader;
+mod shortcut;
 mod symbols;
 
 lalrpop_util::lalrpop_mod!(

@@ -9,6 +9,7 @@ use super::grammar::LineParser;
 use super::launches::LaunchText;
 use super::lexer::{self, LineTokens, Setting, Token};
 use super::machine::MachineBuilder;
+use super::shortcut::RecentHeads;
 use super::{expected, head, limits};
 use crate::diagnostic::{Diagnostic, Errors, Span};
 use crate::ir::{Interface, PointerSize};
@@ -38,6 +39,7 @@ pub struct Reader<'t> {
     pub gen_ir: GenBuilder<'t>,
     pub machine: MachineBuilder<'t>,
     pub damage: Damage,
+    pub recent_heads: RecentHeads<'t>,
     /// The first word of the current line.
     pub head: Span,
     /// The settings that the current function has had.
@@ -58,6 +60,7 @@ impl<'t> Reader<'t> {
             gen_ir: GenBuilder::new(Interface::default(), PointerSize::default()),
             machine: MachineBuilder::default(),
             damage: Damage::default(),
+            recent_heads: RecentHeads::default(),
             head: Span::NONE,
             settings: Vec::new(),
             name_count: 0,
@@ -102,7 +105,14 @@ impl<'t> Reader<'t> {
         limits::FILE_BYTES.check(self.text.len(), Span::NONE)?;
         let mut lexer = Token::lexer(self.text);
         let mut statements = 0;
-        while let Some(first) = lexer.next() {
+        loop {
+            if self.scope == Scope::GenIr {
+                let start = lexer.span().end;
+                let (end, count) = self.read_common_lines(start, limits::STATEMENTS.0 - statements);
+                lexer.bump(end - start);
+                statements += count;
+            }
+            let Some(first) = lexer.next() else { break };
             match first.unwrap_or(Token::Invalid) {
                 Token::Newline => continue,
                 Token::Word(word) if self.scope != Scope::Machine || self.is_directive(word) => {
@@ -180,8 +190,7 @@ impl<'t> Reader<'t> {
         let (start, after) = (lexer.span().start, lexer.span().end);
         let end = match first {
             Token::LeftBracket => self.launches.take_bare(self.text, start),
-            Token::LaunchBlock => (self.launches.take_block(self.text, after))
-                .ok_or_else(|| Diagnostic::error(self.head, "this `/*!` has no closing `*/`"))?,
+            Token::LaunchBlock => self.launches.take_block(self.text, self.head)?,
             _ => {
                 let error = expected::unexpected(self.text, self.head, "an opcode or a directive");
                 self.abandon(LineTokens::new(lexer, first), error);

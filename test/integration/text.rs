@@ -17,14 +17,20 @@ fn check_reads_or_explains(text: &str) -> bool {
         }
         .render(&errors)
     };
+    // A space at the end of each line keeps the reader from taking its short cut.
+    let the_long_way = parse(&text.replace('\n', " \n"))
+        .ok()
+        .map(|module| module.to_string());
     let module = match parse(text) {
         Ok(module) => module,
         Err(errors) => {
             assert!(explain(text, errors).starts_with("error: "));
+            assert_eq!(the_long_way, None);
             return false;
         }
     };
     let once = module.to_string();
+    assert_eq!(the_long_way.as_ref(), Some(&once));
     match parse(&once) {
         Ok(again) => assert_eq!(once, again.to_string(), "from:\n{text}"),
         Err(errors) => panic!("{}\nfrom:\n{text}", explain(&once, errors)),
@@ -201,16 +207,11 @@ fn corpus_instructions_print_as_beignet_spells_them() {
     assert!(!kernels.is_empty());
     for path in kernels {
         let text = fs::read_to_string(&path).unwrap();
+        assert!(check_reads_or_explains(&text), "{}", path.display());
         let printed = parse(&text).unwrap().to_string();
         assert_eq!(
             instructions(&text),
             instructions(&printed),
-            "{}",
-            path.display()
-        );
-        assert_eq!(
-            printed,
-            parse(&printed).unwrap().to_string(),
             "{}",
             path.display()
         );
