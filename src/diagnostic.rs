@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use codespan_reporting::diagnostic as codespan;
 use codespan_reporting::files::{Files, SimpleFile};
-use codespan_reporting::term::{self, termcolor};
+use codespan_reporting::term::{self, termcolor::Buffer};
 
 /// A byte range of the input. A derived instruction keeps the span of the one that it came from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -184,33 +184,46 @@ impl Source<'_> {
         if diagnostics.is_empty() {
             return;
         }
-        let choice = match io::stderr().is_terminal() {
-            true => termcolor::ColorChoice::Auto,
-            false => termcolor::ColorChoice::Never,
-        };
-        let mut buffer = termcolor::BufferWriter::stderr(choice).buffer();
-        self.emit(diagnostics, &mut buffer);
+        let in_color = io::stderr().is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let rendered = self.emit(diagnostics, in_color);
         // There is nowhere left to tell of a failure to write to standard error.
-        let _ = io::stderr().write_all(buffer.as_slice());
+        let _ = io::stderr().write_all(rendered.as_bytes());
     }
 
     /// The text that [`Source::report`] prints, without colour.
     pub fn render(self, diagnostics: &[Diagnostic]) -> String {
-        let mut buffer = termcolor::Buffer::no_color();
-        self.emit(diagnostics, &mut buffer);
-        String::from_utf8_lossy(buffer.as_slice()).into_owned()
+        self.emit(diagnostics, false)
     }
 
-    fn emit(self, diagnostics: &[Diagnostic], buffer: &mut termcolor::Buffer) {
+    fn emit(self, diagnostics: &[Diagnostic], in_color: bool) -> String {
+        let mut rendered = String::new();
         let file = SimpleFile::new(self.name, self.text);
         let config = term::Config {
             chars: term::Chars::ascii(),
             ..term::Config::default()
         };
         for diagnostic in diagnostics {
-            term::emit_to_write_style(buffer, &config, &file, &to_codespan(diagnostic, &file))
-                .expect("every label lies inside the text");
+            let mut message = if in_color {
+                Buffer::ansi()
+            } else {
+                Buffer::no_color()
+            };
+            term::emit_to_write_style(
+                &mut message,
+                &config,
+                &file,
+                &to_codespan(diagnostic, &file),
+            )
+            .expect("every label lies inside the text");
+            let message = String::from_utf8_lossy(message.as_slice());
+            rendered += &match diagnostic.severity {
+                // codespan-reporting has no remarks, so its heading is replaced.
+                Severity::Remark => message.replacen("note", "remark", 1),
+                _ => message.into_owned(),
+            };
         }
+        rendered
     }
 }
 

@@ -29,18 +29,20 @@ impl DumpArgs {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Module, Vec<Diagnostic>> {
         let source = input.source();
-        let mut module = if self.from_log {
-            let dumps = dump::pick_dumps(source.text, warnings).map_err(|error| vec![error])?;
-
-            syntax::parse(&dumps)?
-        } else {
-            input
+        let picked = self
+            .from_log
+            .then(|| dump::pick_dumps(source.text, warnings));
+        let picked = picked.transpose().map_err(|error| vec![error])?;
+        let text = picked.as_deref().unwrap_or(source.text);
+        let mut module = match picked {
+            Some(_) => syntax::parse(text)?,
+            None => input
                 .module()
-                .map_err(|errors| dump::with_log_hint(source.text, errors))?
+                .map_err(|errors| dump::with_log_hint(text, errors))?,
         };
         let binary = self.read_metadata().map_err(|error| vec![error])?;
-        let mut findings = dump::complete(&mut module, source.text, binary.as_ref())
-            .map_err(|error| vec![error])?;
+        let mut findings =
+            dump::complete(&mut module, text, binary.as_ref()).map_err(|error| vec![error])?;
         warnings.append(&mut findings.warnings);
         if needs_facts && !findings.missing.is_empty() {
             return Err(findings.missing);

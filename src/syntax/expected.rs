@@ -99,3 +99,28 @@ fn form(head: Token) -> Option<&'static str> {
         _ => return None,
     })
 }
+
+/// The verifiers know only an instruction's place. If an error opens with the name of a register
+/// that the instruction has once, this narrows it to that register.
+pub fn point_at_register(text: &str, error: &mut Diagnostic) {
+    let name = error
+        .message
+        .strip_prefix('`')
+        .and_then(|rest| rest.split('`').next());
+    let (Some(name), Some(line)) = (
+        name.filter(|name| name.starts_with('%')),
+        text.get(error.span.range()),
+    ) else {
+        return;
+    };
+    let ends_name =
+        |end: usize| !line[end..].starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    let mut places = line
+        .match_indices(name)
+        .map(|(at, _)| at)
+        .filter(|at| ends_name(at + name.len()));
+    if let (Some(at), None) = (places.next(), places.next()) {
+        let start = error.span.start as usize + at;
+        error.span = Span::new(start, start + name.len());
+    }
+}

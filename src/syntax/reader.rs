@@ -95,7 +95,12 @@ impl<'t> Reader<'t> {
                 "this is not UTF-8 text: it has zero bytes, as UTF-16 and binary files do";
             return Err(vec![Diagnostic::error(Span::NONE, message)]);
         }
-        self.errors.into_result()?;
+        if let Err(mut errors) = self.errors.into_result() {
+            errors
+                .iter_mut()
+                .for_each(|error| expected::point_at_register(self.text, error));
+            return Err(errors);
+        }
         self.module.launches = self.launches.finish(self.text);
         Ok(self.module)
     }
