@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use crate::diagnostic::{Diagnostic, Errors, Span};
 use crate::ir::{self, Globals};
+use crate::isa::Target;
 use crate::machine;
 
 /// The kernels of one program, with their shared data and any launches written beside them.
@@ -24,6 +25,22 @@ pub enum Kernel {
 }
 
 impl Kernel {
+    /// The width that the kernel's text fixes.
+    pub fn width(&self) -> Option<ir::SimdWidth> {
+        match self {
+            Kernel::Gen(function) => function.simd_width,
+            Kernel::Machine(function) => Some(function.width),
+        }
+    }
+
+    /// The target that machine IR is for.
+    pub fn target(&self) -> Option<Target> {
+        match self {
+            Kernel::Gen(_) => None,
+            Kernel::Machine(function) => Some(function.target),
+        }
+    }
+
     pub fn interface(&self) -> &ir::Interface {
         match self {
             Kernel::Gen(function) => &function.interface,

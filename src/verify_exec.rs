@@ -22,6 +22,8 @@ const DIFF_TIME: Duration = Duration::from_secs(2);
 pub struct ExecVerifier {
     /// Each names its kernel.
     launches: Vec<Launch>,
+    /// Whether they are the module's own, which a pass that removes arguments rewrites.
+    are_embedded: bool,
     options: Options,
     /// The input of the pass that is running.
     input: Module,
@@ -50,16 +52,18 @@ impl ExecVerifier {
                 ),
             ]);
         }
+        let are_embedded = module.embedded_launches().is_ok_and(|own| own == launches);
         for launch in &mut launches {
             let kernel =
                 &module.kernels[find_kernel(module, launch).map_err(|error| error.diagnostics)?];
-            let width = own_width(kernel).unwrap_or(options.width);
+            let width = kernel.width().unwrap_or(options.width);
             exec::device::Device::bind(launch, kernel.interface(), &module.globals, width)
                 .map_err(|error| vec![error])?;
             launch.kernel = Some(kernel.interface().name.clone());
         }
         Ok(Self {
             launches,
+            are_embedded,
             options,
             input: Module::default(),
             latest: None,
@@ -85,7 +89,7 @@ impl ExecVerifier {
         let Some(input) = input.filter(|_| !launches.is_empty()) else {
             return Ok(());
         };
-        let width = own_width(output).unwrap_or(self.options.width);
+        let width = output.width().unwrap_or(self.options.width);
         let options = Options {
             width,
             ..self.options
@@ -98,10 +102,13 @@ impl ExecVerifier {
             .filter(|known| known.width == width && known.text == old_text);
         let before = match known {
             Some(known) => known.outcomes,
-            None => run_all(&self.input, input, &launches, &options).map_err(|(launch, error)| {
-                let name = &launch.name;
-                errors(error, format!("the launch `{name}` fails before `{pass}` has run, so `-verify-exec` has nothing to compare"))
-            })?,
+            None => {
+                run_all(&self.input, input, &launches, &options).map_err(|(launch, error)| {
+                    let name = &launch.name;
+                    let cause = format!("the launch `{name}` fails before `{pass}` has run");
+                    errors(error, cause + ", so there is nothing to compare")
+                })?
+            }
         };
         let outcomes = if text == old_text {
             before
@@ -136,14 +143,12 @@ impl Observer for ExecVerifier {
     }
 
     fn after(&mut self, pass: &'static Pass, module: &Module) -> Result<(), Vec<Diagnostic>> {
+        let [old, new] = [&self.input, module].map(|it| it.launches.as_ref().map(|own| &own.text));
+        if self.are_embedded && old != new {
+            *self = Self::new(module, module.embedded_launches()?, self.options)?;
+            return Ok(());
+        }
         (module.kernels.iter()).try_for_each(|kernel| self.compare(pass.name, module, kernel))
-    }
-}
-
-fn own_width(kernel: &Kernel) -> Option<SimdWidth> {
-    match kernel {
-        Kernel::Gen(function) => function.simd_width,
-        Kernel::Machine(function) => Some(function.width),
     }
 }
 

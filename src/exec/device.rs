@@ -1,6 +1,8 @@
 //! A launch bound to a kernel's arguments, as Beignet's runtime binds it
 //! (`cl_command_queue_gen7.c`): surfaces, addresses, and the values that threads start with.
 
+use std::borrow::Cow;
+
 use super::grid::{Grid, Group};
 use super::image::{Image, ImageShape, ImageType, Sampler};
 use super::launch::{Arg, ArgKind, Data, Launch, MAX_BYTES};
@@ -140,7 +142,7 @@ impl<'a> Device<'a> {
     }
 
     fn bind_argument(&mut self, index: u32, parameter: &Argument) -> Result<(), Diagnostic> {
-        let arg = given_argument(self.launch, index, parameter)?;
+        let arg = &*given_argument(self.launch, index, parameter)?;
         let is_null = arg.data == Data::Null;
         let is_flat = self.pointer_size == PointerSize::Bits64;
         let mut surface = None;
@@ -338,18 +340,24 @@ fn pool_size(globals: &Globals) -> u64 {
 }
 
 /// The line that gives an argument its first contents. An output alone starts as zeros.
-fn given_argument(launch: &Launch, index: u32, parameter: &Argument) -> Result<Arg, Diagnostic> {
+fn given_argument<'a>(
+    launch: &'a Launch,
+    index: u32,
+    parameter: &Argument,
+) -> Result<Cow<'a, Arg>, Diagnostic> {
     match (launch.input(index), launch.output(index)) {
         (Some(input), Some(output)) if input.size() != output.size() => {
             let (ours, theirs) = (output.size(), input.size());
             let message = format!("the output has {ours} bytes, but the input has {theirs}");
             Err(Diagnostic::error(output.span, message).with_label(input.span, "the input"))
         }
-        (Some(input), output) if input.data != Data::Null || output.is_none() => Ok(input.clone()),
-        (_, Some(output)) => Ok(Arg {
+        (Some(input), output) if input.data != Data::Null || output.is_none() => {
+            Ok(Cow::Borrowed(input))
+        }
+        (_, Some(output)) => Ok(Cow::Owned(Arg {
             data: Data::Absent,
             ..*output
-        }),
+        })),
         (_, None) => {
             let message = format!(
                 "the launch gives no argument {index} (`{}`)",
@@ -363,7 +371,7 @@ fn given_argument(launch: &Launch, index: u32, parameter: &Argument) -> Result<A
     }
 }
 
-fn value_bytes(arg: Arg, parameter: &Argument) -> Result<Vec<u8>, Diagnostic> {
+fn value_bytes(arg: &Arg, parameter: &Argument) -> Result<Vec<u8>, Diagnostic> {
     let size = match parameter.kind {
         ArgumentKind::Structure { bytes } => Some(bytes),
         _ => parameter.size,
@@ -381,7 +389,7 @@ fn value_bytes(arg: Arg, parameter: &Argument) -> Result<Vec<u8>, Diagnostic> {
     }
 }
 
-fn wrong_kind(arg: Arg, parameter: &Argument) -> Diagnostic {
+fn wrong_kind(arg: &Arg, parameter: &Argument) -> Diagnostic {
     let (index, name) = (arg.index, &parameter.name);
     let message = format!("this does not suit argument {index} (`{name}`)");
     Diagnostic::error(arg.span, message).with_note(format!(

@@ -53,7 +53,7 @@ impl Buffer {
         self.surface.is_written()
     }
 
-    fn values(&self) -> impl Iterator<Item = Value> {
+    fn values(&self) -> impl ExactSizeIterator<Item = Value> {
         (0..self.arg.scalar_count()).map(|at| self.surface.value(self.arg.element.place(at)))
     }
 
@@ -87,6 +87,13 @@ impl Buffer {
             others: differences.count(),
             place: (self.id, self.arg.element.place(index).start as u32),
         })
+    }
+}
+
+/// What follows `arg_out:` in the line that expects these contents.
+impl fmt::Display for Buffer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.arg.write(f, self.values().map(|value| value.bits))
     }
 }
 

@@ -112,10 +112,7 @@ impl<'a, 'o> Manager<'a, 'o> {
     /// Refuses a target or width that the kernel's text contradicts.
     fn check_settings(&self, kernel: &Kernel) -> Result<(), Diagnostic> {
         let options = &self.pipeline.options;
-        let (target, width) = match kernel {
-            Kernel::Gen(function) => (None, function.simd_width),
-            Kernel::Machine(function) => (Some(function.target), Some(function.width)),
-        };
+        let (target, width) = (kernel.target(), kernel.width());
         let interface = kernel.interface();
         let name = &interface.name;
         let message = match (target.zip(options.target), width.zip(options.width)) {

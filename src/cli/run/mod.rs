@@ -118,14 +118,8 @@ fn among_several<T>(choices: &Option<Choices<T>>, choice: Option<T>) -> Option<T
 
 /// Whether the kernel's text leaves it free to run with this target and width.
 fn allows(kernel: &Kernel, target: Option<Target>, width: Option<SimdWidth>) -> bool {
-    let (own_target, own_width) = match kernel {
-        Kernel::Gen(function) => (None, function.simd_width),
-        Kernel::Machine(function) => (Some(function.target), Some(function.width)),
-    };
-    own_target
-        .zip(target)
-        .is_none_or(|(own, asked)| own == asked)
-        && own_width.zip(width).is_none_or(|(own, asked)| own == asked)
+    (kernel.target().zip(target)).is_none_or(|(own, asked)| own == asked)
+        && (kernel.width().zip(width)).is_none_or(|(own, asked)| own == asked)
 }
 
 /// Compiles the kernels that `launches` name, and runs them.

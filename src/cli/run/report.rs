@@ -9,7 +9,7 @@ use std::io::{self, BufWriter, Write};
 use super::args::Args;
 use crate::diagnostic::{Diagnostic, Severity, Source};
 use crate::exec::launch::{Data, Launch};
-use crate::exec::{Executable, FaultKind, Options, Outcome, RunError, Stats};
+use crate::exec::{Difference, Executable, FaultKind, Options, Outcome, RunError, Stats};
 use crate::ir::SimdWidth;
 use crate::isa::Target;
 
@@ -114,7 +114,10 @@ impl<'a> Reporter<'a> {
             match executable.run(launch, options, &mut |text| self.line(text)) {
                 Ok(outcome) => {
                     self.show(launch, &outcome);
-                    self.judge(executable, launch, options, &outcome);
+                    let differences = outcome.check(launch);
+                    // Explaining a difference runs the launch again, which needs the room.
+                    drop(outcome);
+                    self.judge(executable, launch, options, &differences);
                 }
                 Err(error) => self.fail_all(std::slice::from_ref(launch), &error),
             }
@@ -141,7 +144,7 @@ impl<'a> Reporter<'a> {
                         "# `{name}` holds undefined values (poison), the first at index {index}"
                     ));
                 }
-                self.line(format_args!("arg_out: {}", buffer.to_arg()));
+                self.line(format_args!("arg_out: {buffer}"));
             }
         }
         if self.args.pedantic {
@@ -154,9 +157,8 @@ impl<'a> Reporter<'a> {
         executable: &Executable,
         launch: &Launch,
         options: &Options,
-        outcome: &Outcome,
+        differences: &[Difference],
     ) {
-        let differences = outcome.check(launch);
         match (differences.first(), launch.expect_failure) {
             (None, false) | (Some(_), true) => self.pass(launch),
             (None, true) => self.fail(
@@ -164,7 +166,7 @@ impl<'a> Reporter<'a> {
                 &["every output matches, despite `expect_test_fail`"],
             ),
             (Some(first), false) => {
-                self.fail(launch, &differences);
+                self.fail(launch, differences);
                 self.tell(&[executable.explain(launch, options, first)]);
             }
         }

@@ -6,6 +6,8 @@ use crate::diagnostic::Diagnostic;
 
 /// The reader gives up after this many errors.
 const MAX_ERRORS: usize = 20;
+const MAX_TESTS: usize = 100_000;
+const MAX_NAME_BYTES: usize = 1024;
 
 const KEYS: &[&str] = &[
     "name",
@@ -96,8 +98,8 @@ impl Reader {
             return Err(line.expected("`key: value`").with_note(note));
         };
         match key.text {
-            "name" => launch.name = statement.rest(),
-            "kernel_name" => launch.kernel = Some(statement.rest()),
+            "name" => launch.name = name(key, &mut statement)?,
+            "kernel_name" => launch.kernel = Some(name(key, &mut statement)?),
             "dimensions" => launch.dimensions = count(statement.take(), 1..=3)?,
             "global_size" => launch.global_size = triple(&mut statement)?,
             "local_size" if statement.accept("NULL") => launch.local_size = None,
@@ -127,6 +129,9 @@ impl Reader {
                 self.config = Some(Launch::default());
             }
             "[config]" => return Err(line.error("`[config]` comes once, before every `[test]`")),
+            "[test]" if self.tests.len() == MAX_TESTS => {
+                return Err(line.error(format!("a file has at most {MAX_TESTS} tests")));
+            }
             "[test]" => self.tests.push(Launch {
                 name: format!("test {}", self.tests.len() + 1),
                 span: line.span(),
@@ -136,6 +141,12 @@ impl Reader {
         }
         Ok(())
     }
+}
+
+fn name(key: Word, statement: &mut Statement) -> Result<String, Diagnostic> {
+    Some(statement.rest())
+        .filter(|name| name.len() <= MAX_NAME_BYTES)
+        .ok_or_else(|| key.error(format!("a name has at most {MAX_NAME_BYTES} bytes")))
 }
 
 /// Reads a number in `range`.

@@ -47,6 +47,20 @@ impl Display for Launch {
 /// What follows `arg_in:` or `arg_out:`.
 impl Display for Arg {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match &self.data {
+            Data::Values(values) | Data::Repeat(values) => self.write(f, values.iter().copied()),
+            _ => self.write(f, std::iter::empty()),
+        }
+    }
+}
+
+impl Arg {
+    /// Prints the argument with `values` in place of any of its own.
+    pub fn write(
+        &self,
+        f: &mut Formatter,
+        values: impl ExactSizeIterator<Item = u64>,
+    ) -> fmt::Result {
         let (index, element) = (self.index, self.element);
         match self.kind {
             ArgKind::Value => write!(f, "{index} {element}")?,
@@ -60,15 +74,18 @@ impl Display for Arg {
                 sampler.filter.name()
             )?,
         }
-        match &self.data {
-            Data::Absent => {}
-            Data::Null => f.write_str(" NULL")?,
-            Data::Random => f.write_str(" random")?,
-            Data::Values(values) => self.write_values(f, values)?,
-            Data::Repeat(values) => {
-                f.write_str(" repeat")?;
-                self.write_values(f, values)?;
+        f.write_str(match self.data {
+            Data::Absent | Data::Values(_) => "",
+            Data::Null => " NULL",
+            Data::Random => " random",
+            Data::Repeat(_) => " repeat",
+        })?;
+        let wraps = values.len() > VALUES_PER_LINE;
+        for (at, bits) in values.enumerate() {
+            if wraps && at.is_multiple_of(VALUES_PER_LINE) {
+                f.write_str(" \\\n ")?;
             }
+            write!(f, " {}", Scalar(element.ty, bits))?;
         }
         if let ArgKind::Image(shape) = self.kind {
             write!(f, " \\\n  {shape}")?;
@@ -78,20 +95,6 @@ impl Display for Arg {
             Tolerance::Absolute(bound) => write!(f, " tolerance {bound}"),
             Tolerance::Ulps(bound) => write!(f, " tolerance {bound} ulp"),
         }
-    }
-}
-
-impl Arg {
-    fn write_values(&self, f: &mut Formatter, values: &[u64]) -> fmt::Result {
-        for line in values.chunks(VALUES_PER_LINE) {
-            if values.len() > VALUES_PER_LINE {
-                f.write_str(" \\\n ")?;
-            }
-            for &bits in line {
-                write!(f, " {}", Scalar(self.element.ty, bits))?;
-            }
-        }
-        Ok(())
     }
 }
 

@@ -80,7 +80,7 @@ pub(super) fn statements(mut text: Word) -> impl Iterator<Item = Statement> {
             (line, text) = text.split_at(end);
             let line = line.split_once("#").map_or(line, |(code, _)| code).trim();
             if let Some(continued) = line.text.strip_suffix('\\') {
-                lines.push(Word::new(continued, line.start));
+                lines.push(Word::new(continued.trim_end(), line.start));
             } else if !line.text.is_empty() || !lines.is_empty() {
                 lines.push(line);
                 break;
@@ -152,10 +152,10 @@ impl<'a> Statement<'a> {
 
     /// Takes everything left, as text.
     pub fn rest(&mut self) -> String {
-        let mut words = Vec::new();
+        let mut text = self.take().text.to_owned();
         while !self.is_done() {
-            words.push(self.take().text);
+            text.extend([" ", self.take().text]);
         }
-        words.join(" ")
+        text
     }
 }
