@@ -3,6 +3,8 @@
 
 mod campaign;
 mod generator;
+#[cfg(test)]
+mod tests;
 mod trial;
 
 pub use campaign::{Campaign, Group};

@@ -36,7 +36,20 @@ pub(super) fn run(function: &mut Function, cx: &mut Context) -> PassResult {
 
 /// Whether [`expand`] would change `function`.
 pub fn needs_expansion(function: &Function) -> bool {
-    !function.body.iter().all(|inst| is_simple(function, inst))
+    let body = &function.body;
+    let packs = |inst: &Inst| matches!(inst.op, Op::Bitcast { .. }) && inst.ty.bytes() == 8;
+    // Gen7 cannot write a qword, and a kernel that it can run has no need to.
+    let needs_qword = |inst: &Inst| {
+        !matches!(inst.op, Op::Bitcast { .. }) && names_qword(function, inst)
+    };
+    let mut has_packing = false;
+    for inst in body {
+        if !is_simple(function, inst) {
+            return true;
+        }
+        has_packing |= packs(inst);
+    }
+    has_packing && !body.iter().any(needs_qword)
 }
 
 /// Rewrites every instruction that `select` does not handle. The result uses plain bools.
