@@ -1,12 +1,15 @@
 //! `gbe-stress`: prints a random kernel, or runs a campaign over many.
 
+use std::fs;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, error::ErrorKind};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::compile::{PipelineArgs, parse_target, parse_width};
+use super::write_atomically;
 use crate::diagnostic::Source;
 use crate::ir::SimdWidth;
 use crate::isa::Target;
@@ -28,9 +31,10 @@ Examples:
   gbe-stress -seeds=0..1000 -pass=fix-bools       one pass, on the interpreter
   gbe-stress -seeds=0..1000 -O2 -double -out=found"
 )]
+#[command(mut_group("PipelineArgs", |passes| passes.requires("seeds")))]
 struct Args {
     /// Print the kernel of this seed
-    #[arg(long, value_name = "N", default_value_t = 0, conflicts_with_all = ["seeds", "PipelineArgs", "target", "simd"])]
+    #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "seeds")]
     seed: u64,
 
     /// Use 64-bit pointers, which need bdw or later
@@ -52,6 +56,24 @@ struct Args {
     /// The widths to try [default: 8,16]
     #[arg(long, value_name = "8|16", value_delimiter = ',', value_parser = parse_width, requires = "seeds", help_heading = "Campaign")]
     simd: Vec<SimdWidth>,
+
+    /// Write a reduced test for each group of failures into this folder, in place of printing it
+    #[arg(
+        long,
+        value_name = "FOLDER",
+        requires = "seeds",
+        help_heading = "Campaign"
+    )]
+    out: Option<PathBuf>,
+
+    /// Only list the failures
+    #[arg(
+        long,
+        requires = "seeds",
+        conflicts_with = "out",
+        help_heading = "Campaign"
+    )]
+    no_reduce: bool,
 
     #[command(flatten)]
     pipeline: PipelineArgs,
@@ -77,11 +99,14 @@ pub fn stress() -> ExitCode {
     };
     let settings = (args.settings())
         .unwrap_or_else(|error| Args::command().error(ErrorKind::InvalidValue, error).exit());
-    run_campaign(&Campaign {
-        seeds,
-        features,
-        settings,
-    })
+    run_campaign(
+        &args,
+        &Campaign {
+            seeds,
+            features,
+            settings,
+        },
+    )
 }
 
 fn print_case(seed: u64, features: Features) -> ExitCode {
@@ -140,14 +165,29 @@ impl Args {
     }
 }
 
-fn run_campaign(campaign: &Campaign) -> ExitCode {
+fn run_campaign(args: &Args, campaign: &Campaign) -> ExitCode {
     let count = campaign.seeds.end - campaign.seeds.start;
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} seeds, {eta} left");
     let bar = ProgressBar::new(count).with_style(style.expect("the template is valid"));
     let groups = campaign.run(|| bar.inc(1));
     bar.finish_and_clear();
-    for group in &groups {
+    for (number, group) in (1..).zip(&groups) {
         print_group(group, campaign.features);
+        let test = (!args.no_reduce).then(|| campaign.as_test(&group.example));
+        match (test.flatten(), &args.out) {
+            (Some(test), Some(folder)) => {
+                let path = folder.join(format!("{number}-seed-{}.gir", group.example.seed));
+                match fs::create_dir_all(folder)
+                    .and_then(|()| write_atomically(&path, test.as_bytes()))
+                {
+                    Ok(()) => println!("  reduced: {}", path.display()),
+                    Err(error) => eprintln!("error: cannot write {}: {error}", path.display()),
+                }
+            }
+            (Some(test), None) => print!("\n{test}"),
+            (None, _) => {}
+        }
+        println!();
     }
     let mut failed: Vec<u64> = groups
         .iter()
@@ -173,7 +213,7 @@ fn print_group(Group { seeds, example }: &Group, features: Features) {
     }
     print!("  gbe-stress -seed={}{features}", example.seed);
     match example.setting {
-        Some(setting) => println!(" | gbe-run {setting} -verify-each\n"),
-        None => println!("\n"),
+        Some(setting) => println!(" | gbe-run {} -verify-each", setting.options.flags()),
+        None => println!(),
     }
 }

@@ -7,7 +7,6 @@ use rayon::prelude::*;
 
 use super::trial::{Symptom, catch_panic};
 use super::{Case, Failure, Features, Setting};
-use crate::module::Kernel;
 
 pub struct Campaign {
     pub seeds: Range<u64>,
@@ -59,6 +58,19 @@ impl Campaign {
         groups.collect()
     }
 
+    /// `finding` as a regression test on the smallest kernel that shows it.
+    pub fn as_test(&self, finding: &Finding) -> Option<String> {
+        let (Finding { seed, failure, .. }, setting) = (finding, finding.setting?);
+        let case = Case::new(*seed, self.features)
+            .ok()?
+            .reduced(setting, failure)?;
+        let flags = setting.options.flags().replace('%', "%%");
+        Some(format!(
+            "; Reduced from gbe-stress -seed={seed}{}\n; RUN: gbe-run %s {flags} -verify-each\n\n{}",
+            self.features, case.module
+        ))
+    }
+
     /// One finding for each distinct way in which the seed's kernel fails.
     fn try_seed(&self, seed: u64) -> Vec<Finding<'_>> {
         let finding = |setting, failure, instructions| Finding {
@@ -72,9 +84,7 @@ impl Campaign {
             Ok(case) => case,
             Err(failure) => return vec![finding(None, failure, 0)],
         };
-        let Kernel::Gen(function) = &case.module.kernels[0] else {
-            unreachable!("the generator writes Gen IR");
-        };
+        let function = case.function();
         let fits = |setting: &&Setting| {
             (setting.options.width.zip(function.simd_width)).is_none_or(|(asked, own)| asked == own)
         };

@@ -1,5 +1,5 @@
 //! Random testing: kernels from a seed (`generator`), and campaigns that compile and run many of
-//! them in every way and compare with the interpreter (`campaign`).
+//! them in every way and compare with the interpreter (`campaign`, `trial`).
 
 mod campaign;
 mod generator;
@@ -15,6 +15,7 @@ use std::fmt;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::exec::launch::Launch;
 use crate::exec::{self, Outcome};
+use crate::ir::{Function, SimdWidth};
 use crate::module::{Kernel, Module};
 
 /// What a kernel may use that not every target has.
@@ -36,7 +37,7 @@ impl fmt::Display for Features {
 pub struct Case {
     /// Has the launch in its text, with the expected outputs.
     pub module: Module,
-    pub launch: Launch,
+    launch: Launch,
     expected: Outcome,
 }
 
@@ -44,27 +45,47 @@ impl Case {
     /// An error means that the generator or the interpreter has a bug.
     pub fn new(seed: u64, features: Features) -> Result<Self, Vec<Diagnostic>> {
         let generated = generator::generate(seed, features);
-        let (mut launch, kernel) = (generated.launch, Kernel::Gen(generated.function));
-        let mut module = Module {
+        let module = Module {
             globals: generated.globals,
-            kernels: vec![kernel],
+            kernels: vec![Kernel::Gen(generated.function)],
             ..Module::default()
         };
         module.verify()?;
-        let expected = run_strictly(&module, &launch, true)?;
-        for output in &mut launch.outputs {
-            let buffer = expected
-                .buffer(output.index)
-                .expect("an output is a buffer");
+        Self::interpret(module, generated.launch, SimdWidth::Simd16)
+    }
+
+    /// Fails unless the kernel's result is well defined.
+    fn interpret(
+        mut module: Module,
+        mut launch: Launch,
+        width: SimdWidth,
+    ) -> Result<Self, Vec<Diagnostic>> {
+        let options = exec::Options {
+            width,
+            check_races: true,
+            max_steps: MAX_INTERPRETED_STEPS,
+            ..exec::Options::default()
+        };
+        let expected = run_strictly(&module, &launch, options)?;
+        for buffer in expected.buffers.iter().filter(|buffer| buffer.is_written()) {
             if let Some(index) = buffer.first_undefined() {
                 let message = format!("index {index} of `{}` is undefined", buffer.name);
                 return Err(vec![Diagnostic::error(Span::NONE, message)]);
             }
-            // A buffer that must stay as it is keeps the short form of its input.
-            if buffer.is_written() {
-                *output = buffer.to_arg();
-            }
         }
+        // A buffer that must stay as it is keeps the short form of its input.
+        let unchanged = (launch.inputs.iter()).filter(|input| {
+            launch.output(input.index).is_some()
+                && expected
+                    .buffer(input.index)
+                    .is_some_and(|it| !it.is_written())
+        });
+        let mut outputs: Vec<_> = unchanged
+            .cloned()
+            .chain(expected.as_expected_outputs())
+            .collect();
+        outputs.sort_by_key(|output| output.index);
+        launch.outputs = outputs;
         module.embed_launches(std::slice::from_ref(&launch));
         Ok(Self {
             module,
@@ -72,23 +93,25 @@ impl Case {
             expected,
         })
     }
+
+    fn function(&self) -> &Function {
+        match &self.module.kernels[0] {
+            Kernel::Gen(function) => function,
+            Kernel::Machine(_) => unreachable!("a case is Gen IR"),
+        }
+    }
 }
 
 /// Far more than any generated kernel takes, and quickly reached by one that no longer ends.
-const MAX_STEPS: u64 = 5_000_000;
+const MAX_INTERPRETED_STEPS: u64 = 200_000;
 
 /// Runs `launch` on one core. An access outside a buffer is an error, as no kernel here has one.
 fn run_strictly(
     module: &Module,
     launch: &Launch,
-    check_races: bool,
+    mut options: exec::Options,
 ) -> Result<Outcome, Vec<Diagnostic>> {
-    let options = exec::Options {
-        check_races,
-        max_steps: MAX_STEPS,
-        jobs: Some(1),
-        ..exec::Options::default()
-    };
+    options.jobs = Some(1);
     let mut outcome = exec::run(module, launch, &options).map_err(|error| error.diagnostics)?;
     match outcome.overrun.take() {
         Some(overrun) => Err(vec![overrun]),

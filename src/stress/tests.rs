@@ -5,20 +5,12 @@ use std::collections::HashSet;
 use super::{Case, Features};
 use crate::analysis::Flow;
 use crate::exec::{self, Options};
-use crate::ir::{AluOp, Function, Mnemonic, SimdWidth};
-use crate::module::Kernel;
+use crate::ir::{AluOp, Mnemonic, SimdWidth};
 
 const EVERYTHING: Features = Features {
     pointers64: true,
     double: true,
 };
-
-fn function(case: &Case) -> &Function {
-    match &case.module.kernels[0] {
-        Kernel::Gen(function) => function,
-        Kernel::Machine(_) => unreachable!("the generator writes Gen IR"),
-    }
-}
 
 #[test]
 fn the_text_passes_its_own_launch_at_both_widths() {
@@ -44,15 +36,22 @@ fn a_thousand_seeds_cover_the_language() {
     let mut mnemonics = HashSet::new();
     let (mut irreducible, mut nested) = (0, 0);
     for seed in 0..1000 {
-        let features = if seed % 4 == 0 { EVERYTHING } else { Features::default() };
+        let features = if seed % 4 == 0 {
+            EVERYTHING
+        } else {
+            Features::default()
+        };
         let case = Case::new(seed, features).unwrap();
-        let function = function(&case);
+        let function = case.function();
         mnemonics.extend(function.body.iter().map(|inst| Mnemonic(inst).to_string()));
         let flow = Flow::new(function);
         irreducible += u32::from(flow.loops.values().iter().any(|it| it.irreducible));
         nested += u32::from(flow.loops.values().iter().any(|it| it.parent.is_some()));
     }
-    assert!(irreducible >= 30 && nested >= 30, "{irreducible} and {nested}");
+    assert!(
+        irreducible >= 30 && nested >= 30,
+        "{irreducible} and {nested}"
+    );
 
     let words: HashSet<&str> = mnemonics.iter().flat_map(|it| it.split('.')).collect();
     let arithmetic = (AluOp::ALL.iter())

@@ -7,8 +7,13 @@ use std::sync::Once;
 
 use super::{Case, run_strictly};
 use crate::diagnostic::{Diagnostic, Severity, Span};
+use crate::ir::SimdWidth;
 use crate::module::Module;
-use crate::pass::{Observer, OptLevel, Options, Pass, Pipeline, PipelineError};
+use crate::pass::{Observer, Options, Pass, Pipeline, PipelineError};
+use crate::{exec, reduce};
+
+/// How many instructions compiled code may execute for each that the interpreter does.
+const STEP_ALLOWANCE: u64 = 1000;
 
 /// One way to compile.
 #[derive(Clone, Debug)]
@@ -21,13 +26,6 @@ impl Setting {
     pub fn new(options: Options) -> Result<Self, PipelineError> {
         let pipeline = Pipeline::new(options.clone())?;
         Ok(Self { options, pipeline })
-    }
-}
-
-/// The flags that make `gbe-run` or `gbe-opt` compile in this way.
-impl fmt::Display for Setting {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.options.flags())
     }
 }
 
@@ -113,8 +111,25 @@ impl Case {
         first
     }
 
+    /// The smallest case found that fails as this one does, in the same pass.
+    pub fn reduced(&self, setting: &Setting, failure: &Failure) -> Option<Case> {
+        let width = setting.options.width.unwrap_or(SimdWidth::Simd16);
+        let failing = |candidate: &Module| {
+            let launch = candidate.embedded_launches().ok()?.pop()?;
+            let case = Case::interpret(candidate.clone(), launch, width).ok()?;
+            (case.try_with(setting).err()?.signature() == failure.signature()).then_some(case)
+        };
+        let judge = |candidate: &Module| failing(candidate).is_some();
+        let jobs = rayon::current_num_threads();
+        failing(&reduce::reduce(self.module.clone(), &judge, jobs, &mut ()).ok()?)
+    }
+
     fn compare(&self, compiled: &Module) -> Result<(), Vec<Diagnostic>> {
-        let outcome = run_strictly(compiled, &self.launch, false)?;
+        let options = exec::Options {
+            max_steps: (self.expected.stats.instructions + 50) * STEP_ALLOWANCE,
+            ..exec::Options::default()
+        };
+        let outcome = run_strictly(compiled, &self.launch, options)?;
         let message = match outcome.first_change(&self.expected) {
             Some(difference) => difference.to_string(),
             None if outcome.sorted_printed() == self.expected.sorted_printed() => return Ok(()),

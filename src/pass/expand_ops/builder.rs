@@ -119,12 +119,8 @@ impl<'f> Builder<'f> {
     /// Gives the function its new body.
     pub fn finish(mut self) {
         if !self.prologue.is_empty() {
-            let jumps_to = |label| {
-                (self.body.iter()).any(|inst| {
-                    matches!(inst.op, Op::Bra(to) | Op::While(to) | Op::If { target: to, .. }
-                        | Op::Else { endif: to, .. } if to == label)
-                })
-            };
+            let jumps_to =
+                |label| (self.body.iter()).any(|inst| inst.op.branch_target() == Some(label));
             let start = usize::from(matches!(self.body[0].op, Op::Label(top) if !jumps_to(top)));
             self.body.splice(start..start, self.prologue);
         }

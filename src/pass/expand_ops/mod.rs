@@ -39,9 +39,8 @@ pub fn needs_expansion(function: &Function) -> bool {
     let body = &function.body;
     let packs = |inst: &Inst| matches!(inst.op, Op::Bitcast { .. }) && inst.ty.bytes() == 8;
     // Gen7 cannot write a qword, and a kernel that it can run has no need to.
-    let needs_qword = |inst: &Inst| {
-        !matches!(inst.op, Op::Bitcast { .. }) && names_qword(function, inst)
-    };
+    let needs_qword =
+        |inst: &Inst| !matches!(inst.op, Op::Bitcast { .. }) && names_qword(function, inst);
     let mut has_packing = false;
     for inst in body {
         if !is_simple(function, inst) {

@@ -81,7 +81,5 @@ impl Surfaces {
 }
 
 fn has_dynamic_bti(inst: &Inst) -> bool {
-    matches!(inst.op,
-        Op::Load(access) | Op::Store(access) | Op::BlockLoad(access) | Op::BlockStore(access)
-        | Op::Atomic(_, access) if access.bti.is_none())
+    inst.op.access().is_some_and(|access| access.bti.is_none())
 }
