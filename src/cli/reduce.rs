@@ -137,7 +137,7 @@ fn read(args: &Args) -> Result<Option<Module>, String> {
     let launches = match &args.tests {
         Some(path) => {
             let tests = Input::read(path)?;
-            reported(&tests, launch::parse(tests.source().text, 0))
+            reported(&tests, launch::parse_file(tests.source().text))
         }
         None => reported(&input, module.embedded_launches()),
     };

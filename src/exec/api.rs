@@ -40,8 +40,7 @@ impl Module {
     ///
     /// Fails at the first launch that cannot be read or does not run to its end.
     pub fn run(&self, tests: Option<&str>) -> Result<Vec<TestResult>, Vec<Diagnostic>> {
-        let launches =
-            tests.map_or_else(|| self.embedded_launches(), |text| launch::parse(text, 0))?;
+        let launches = tests.map_or_else(|| self.embedded_launches(), launch::parse_file)?;
         let results = launches.into_iter().map(|launch| {
             let outcome =
                 run(self, &launch, &Options::default()).map_err(|error| error.diagnostics)?;

@@ -46,7 +46,7 @@ impl VerifyArgs {
         };
         let tests =
             Input::read(path).map_err(|message| vec![Diagnostic::error(Span::NONE, message)])?;
-        launch::parse(tests.source().text, 0)
+        launch::parse_file(tests.source().text)
             .and_then(verifier)
             .map_err(|errors| {
                 tests.source().report(&errors);

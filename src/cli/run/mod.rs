@@ -59,7 +59,7 @@ fn run_all(args: &Args) -> Result<(), Stop> {
     let tests = args.tests.as_deref().map(read).transpose()?;
     let launch_source = tests.as_ref().unwrap_or(&input).source();
     let launches = match tests {
-        Some(_) => launch::parse(launch_source.text, 0),
+        Some(_) => launch::parse_file(launch_source.text),
         None => module.embedded_launches(),
     };
     let launches = launches

@@ -11,7 +11,7 @@ mod words;
 
 pub use element::Element;
 pub use number::Scalar;
-pub use parse::parse;
+pub use parse::{parse, parse_file};
 
 use super::image::{ImageShape, Sampler};
 use super::memory::write_le_bytes;

@@ -36,6 +36,18 @@ const FRONT_END_KEYS: &[&str] = &[
     "require_platform_extensions",
 ];
 
+/// Reads a file of tests: launches alone, or a `.gir` file with launches beside its kernels.
+pub fn parse_file(text: &str) -> Result<Vec<Launch>, Vec<Diagnostic>> {
+    let declares_kernel = |line: &str| {
+        let line = line.trim_start_matches('\u{feff}').trim_start();
+        line.starts_with(".decl_function")
+    };
+    if text.split(['\n', '\r']).any(declares_kernel) {
+        return crate::syntax::parse(text)?.embedded_launches();
+    }
+    parse(text, 0)
+}
+
 /// Reads the launches in `text`, which starts at byte `offset` of its file. If the text has a
 /// `/*! ... !*/` comment, as piglit's `.cl` tests do, only that is read.
 pub fn parse(text: &str, offset: u32) -> Result<Vec<Launch>, Vec<Diagnostic>> {
