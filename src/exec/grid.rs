@@ -72,7 +72,7 @@ impl Grid {
         if !(1..=most.into()).contains(&product(local_size)) {
             let (items, lanes) = (product(local_size), width.lanes());
             return refuse(format!(
-                "a work-group has from 1 to {most} work-items at SIMD{lanes}, but `local_size` gives {items}"
+                "a work-group has from 1 to {most} work-items at SIMD{lanes}, not {items}"
             ));
         }
         if let Some([x, y, z]) = interface.work_group_size.filter(|&size| size != local_size) {

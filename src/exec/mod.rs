@@ -1,7 +1,7 @@
 //! Runs kernels: launches, memory and images, the interpreter and the simulator.
 //!
-//! A [`launch`] and a kernel's interface make a [`device`]. [`dispatch`] hands its work-groups to an
-//! [`engine`], which is [`interp`] for Gen IR and [`sim`] for machine code. What they leave in
+//! A [`launch`] and a kernel's interface make a [`device`]. [`dispatch`] hands its work-groups to
+//! an [`engine`], which is [`interp`] for Gen IR and [`sim`] for machine code. What they leave in
 //! [`memory`] is the [`Outcome`]. [`executable`] puts these together.
 
 mod api;

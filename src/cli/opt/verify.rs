@@ -50,7 +50,8 @@ impl VerifyArgs {
             .and_then(verifier)
             .map_err(|errors| {
                 tests.source().report(&errors);
-                Vec::new()
+                let message = format!("cannot run the launches in {}", path.display());
+                vec![Diagnostic::error(Span::NONE, message)]
             })
     }
 }

@@ -88,7 +88,7 @@ fn run_all(args: &Args) -> Result<(), Stop> {
 /// The launches that the user asked for, of which there must be some.
 fn chosen(mut launches: Vec<Launch>, args: &Args) -> Result<Vec<Launch>, Vec<Diagnostic>> {
     if launches.is_empty() {
-        let advice = "add a `[test]` section, or name a file that has some with `-tests=`; `-help` shows one";
+        let advice = "add a `[test]` section, as `-help` shows, or name a file with `-tests=`";
         return Err(vec![
             Diagnostic::error(Span::NONE, "there is no launch to run").with_note(advice),
         ]);

@@ -147,7 +147,7 @@ impl Thread<'_> {
         let Some(format) = format else {
             return Err(self
                 .cannot("cannot run a `PRINTF` whose format and arguments a stock dump left out")
-                .with_note("write it as `PRINTF \"x = %d\\n\" {%x} bti:N`, with an index that no argument has"));
+                .with_note("write it in full, as in `PRINTF \"x = %d\\n\" {%x}`"));
         };
         let log = cx.memory.surface_for_atomic(buffer, AtomicOp::Add);
         let log = log.ok_or_else(|| self.unbound(buffer))?;
