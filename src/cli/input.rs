@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::diagnostic::{Diagnostic, Source, Span};
+use crate::diagnostic::{Diagnostic, Source};
 use crate::module::Module;
-use crate::program::{self, Program};
+use crate::program::Program;
 use crate::syntax;
 
 /// The contents of one file.
@@ -62,12 +62,8 @@ impl Input {
     /// Parses and verifies text, or disassembles a binary.
     pub fn module(&self) -> Result<Module, Vec<Diagnostic>> {
         match &self.contents {
-            Contents::Text(text) => syntax::parse(text),
-            Contents::Binary(bytes) => {
-                let program = Program::from_bytes(bytes)
-                    .map_err(|error| vec![Diagnostic::error(Span::NONE, error.to_string())])?;
-                program::disassemble(&program).map_err(|error| vec![error])
-            }
+            Contents::Text(text) => Module::parse(text),
+            Contents::Binary(bytes) => Module::from_binary(bytes),
         }
     }
 }

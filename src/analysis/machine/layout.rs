@@ -130,15 +130,13 @@ impl Layout {
                     self.link(open.exits.drain(..), next(block));
                     loops.pop();
                 }
-                _ => {
-                    if let Extra::Branch {
-                        jip: Jump::Label(label),
-                        ..
-                    } = inst.extra
-                    {
-                        jumps.push((block, label));
-                    }
-                }
+                _ => {}
+            }
+            if let Extra::Branch { jip, uip } = inst.extra {
+                jumps.extend([jip, uip].into_iter().filter_map(|jump| match jump {
+                    Jump::Label(label) => Some((block, label)),
+                    _ => None,
+                }));
             }
             if falls_through(inst) {
                 self.link([block], next(block));

@@ -237,7 +237,7 @@ impl Writer<'_> {
         } else {
             send.opcode = Opcode::Sends;
             send.extra = Extra::Send(message.split_descriptor(self.function.target));
-            (send.srcs[0], send.srcs[1]) = (dwords(R0, 0), payload);
+            (send.srcs[0], send.srcs[1]) = (whole(dwords(R0, 0)), whole(payload));
         }
         self.emit(send);
     }
@@ -247,7 +247,7 @@ impl Writer<'_> {
     fn scratch_send(&self, message: Message, count: u32, payload: Operand) -> Inst {
         let mut send = Inst::new(Opcode::Send, if count == 1 { 8 } else { 16 });
         send.dst = destination(Operand::NULL);
-        send.srcs[0] = payload;
+        send.srcs[0] = whole(payload);
         send.extra = Extra::Send(message.descriptor(self.function.target));
         send
     }
@@ -283,6 +283,12 @@ fn dwords(base: Base, index: u32) -> Operand {
 
 fn destination(operand: Operand) -> Operand {
     let region = Region::stride(1);
+    Operand { region, ..operand }
+}
+
+/// The payload of a message, which has no region.
+fn whole(operand: Operand) -> Operand {
+    let region = Region::SCALAR;
     Operand { region, ..operand }
 }
 

@@ -4,6 +4,7 @@
 //! together with what it is built from, until one that is not put off needs it. A kernel that fits
 //! is left alone, and so is one that the new order does not help.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::graph::Graph;
@@ -68,7 +69,8 @@ fn order(function: &Function, live: &LiveRanges, graph: &Graph, region: &Range<u
     let count = graph.nodes.len();
     let mut placer = Placer {
         graph,
-        placed: vec![false; count],
+        reached: vec![false; count],
+        lengths: vec![0; count],
         order: Vec::with_capacity(count),
         stack: Vec::new(),
     };
@@ -80,12 +82,13 @@ fn order(function: &Function, live: &LiveRanges, graph: &Graph, region: &Range<u
             length: 1,
         };
         for edge in graph.incoming(node) {
-            if !placer.placed[edge.from as usize] {
+            if !placer.reached[edge.from as usize] {
                 let earlier = std::mem::take(&mut deferred[edge.from as usize]);
                 own.growth += earlier.growth;
                 own.length += earlier.length;
             }
         }
+        placer.lengths[node as usize] = own.length;
         let has_result = (live.accesses(position).iter()).any(|a| a.effect != Effect::Read);
         let is_undef = graph.nodes[node as usize].latency == 0;
         if has_result && (own.growth > 0 || is_undef) && own.length < MAX_DEFERRED {
@@ -119,22 +122,38 @@ fn growth(function: &Function, live: &LiveRanges, position: u32) -> i64 {
 
 struct Placer<'a> {
     graph: &'a Graph,
-    placed: Vec<bool>,
+    reached: Vec<bool>,
+    /// The length of the computation that each node ends.
+    lengths: Vec<u32>,
     order: Vec<u32>,
-    stack: Vec<u32>,
+    /// Nodes to visit, and nodes to place once those above them are done.
+    stack: Vec<(u32, Step)>,
+}
+
+#[derive(Clone, Copy)]
+enum Step {
+    Visit,
+    Place,
 }
 
 impl Placer<'_> {
-    /// Places `node` after all that it needs, which keeps its old order.
+    /// Places `node` after all that it needs. The longest operand comes first, so that the results
+    /// of short ones do not wait through it.
     fn place(&mut self, node: u32) {
-        let first = self.order.len();
-        self.stack.push(node);
-        while let Some(node) = self.stack.pop() {
-            if !std::mem::replace(&mut self.placed[node as usize], true) {
-                self.order.push(node);
-                (self.stack).extend(self.graph.incoming(node).iter().map(|edge| edge.from));
+        self.stack.push((node, Step::Visit));
+        while let Some((node, step)) = self.stack.pop() {
+            match step {
+                Step::Place => self.order.push(node),
+                Step::Visit if !std::mem::replace(&mut self.reached[node as usize], true) => {
+                    self.stack.push((node, Step::Place));
+                    let first = self.stack.len();
+                    let needed = self.graph.incoming(node).iter();
+                    (self.stack).extend(needed.map(|edge| (edge.from, Step::Visit)));
+                    self.stack[first..]
+                        .sort_by_key(|&(from, _)| (self.lengths[from as usize], Reverse(from)));
+                }
+                Step::Visit => {}
             }
         }
-        self.order[first..].sort_unstable();
     }
 }

@@ -1,9 +1,10 @@
-//! Turns a module into the bytes of an output file.
+//! Reads a module from text or a binary, and writes it in any format.
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::isa::Target;
 use crate::module::Module;
-use crate::{picture, program};
+use crate::program::{self, Program};
+use crate::{picture, syntax};
 
 /// A kind of output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -26,7 +27,7 @@ pub enum Format {
 
 impl Format {
     /// Whether every kernel must have been through `encode`.
-    pub fn needs_code(self) -> bool {
+    pub(crate) fn needs_code(self) -> bool {
         matches!(self, Format::Asm | Format::Raw | Format::Bin)
     }
 }
@@ -42,6 +43,18 @@ pub struct Emitted {
 }
 
 impl Module {
+    /// Reads and verifies text at any stage.
+    pub fn parse(text: &str) -> Result<Module, Vec<Diagnostic>> {
+        syntax::parse(text)
+    }
+
+    /// Disassembles a program binary, which may be Beignet's own.
+    pub fn from_binary(bytes: &[u8]) -> Result<Module, Vec<Diagnostic>> {
+        let program = Program::from_bytes(bytes)
+            .map_err(|error| vec![Diagnostic::error(Span::NONE, error.to_string())])?;
+        program::disassemble(&program).map_err(|error| vec![error])
+    }
+
     /// Writes the module as `format`.
     pub fn emit(&self, format: Format) -> Result<Emitted, Vec<Diagnostic>> {
         self.emit_for(format, Target::default())
