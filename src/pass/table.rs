@@ -49,6 +49,7 @@ pub static PASSES: &[Pass] = &[
 #[rustfmt::skip]
 pub(super) const O0: &[&str] = &[
     "expand-ops",
+    "coalesce",
     "fix-bools",
     "alloc-image-info",
     "liveness",

@@ -56,7 +56,8 @@ impl Code {
 pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     let input = cx.analysis(|| LiveRanges::new(function));
     let curbe = Curbe::lay_out(function, &input)?;
-    let (flag_file, general_file) = (flag_file(function, cx)?, general_file(function, cx)?);
+    let flag_file = flag_file(function, cx)?;
+    let registers = count_option(function, cx, "registers", u32::from(GRF_COUNT) - 1)?;
     let unallocated = (cx.verify || cx.options.flag("check")).then(|| function.clone());
     let origins = (0..function.body.len() as u32).map(Some).collect();
     let body = mem::take(&mut function.body);
@@ -68,7 +69,7 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
         cx,
     };
     let flags = allocator.allocate(flag_file)?;
-    let general = allocator.allocate(general_file)?;
+    let general = allocator.allocate(File::general(registers))?;
     let code = allocator.code;
 
     if cx.options.flag("list") {
@@ -90,6 +91,13 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     Ok(())
 }
 
+/// Whether `function`, with another body, needs no spills when it has so many general registers.
+pub(super) fn fits(function: &Function, body: &[Inst], live: &LiveRanges, registers: u32) -> bool {
+    let file = File::general(registers);
+    Curbe::lay_out(function, live)
+        .is_ok_and(|curbe| place::place(function, body, live, file, &curbe).is_ok())
+}
+
 /// The flags that the options allow and that the code does not name itself.
 fn flag_file(function: &Function, cx: &Context) -> Result<File, Diagnostic> {
     let mut usable = (1 << count_option(function, cx, "flags", 4)?) - 1;
@@ -103,15 +111,6 @@ fn flag_file(function: &Function, cx: &Context) -> Result<File, Diagnostic> {
     }
     let class = RegisterClass::Flag;
     Ok(File { class, usable })
-}
-
-/// Never r0, which scratch messages and the end of the thread need.
-fn general_file(function: &Function, cx: &Context) -> Result<File, Diagnostic> {
-    let count = count_option(function, cx, "registers", u32::from(GRF_COUNT) - 1)?;
-    Ok(File {
-        class: RegisterClass::General,
-        usable: !(u128::MAX >> count),
-    })
 }
 
 fn count_option(

@@ -27,6 +27,14 @@ pub struct File {
 }
 
 impl File {
+    /// The last `count` GRFs. r0 is never among them: scratch and the thread's end need it.
+    pub fn general(count: u32) -> Self {
+        Self {
+            class: RegisterClass::General,
+            usable: !(u128::MAX >> count),
+        }
+    }
+
     pub fn count(self) -> u32 {
         self.usable.count_ones()
     }

@@ -13,9 +13,9 @@ use super::graph::Graph;
 use super::{GRF, capacity, general_pressure, general_size, peak, regions, reorder, timing};
 use crate::analysis::machine::{Effect, LiveRanges, RegisterClass};
 use crate::entity::EntityVec;
-use crate::isa::VReg;
+use crate::isa::{Inst, VReg};
 use crate::machine::{Function, Storage};
-use crate::pass::{Context, PassResult};
+use crate::pass::{Context, PassResult, regalloc};
 
 /// How far an instruction may pass the frontier, which keeps the work linear.
 const WINDOW: u32 = 384;
@@ -34,17 +34,41 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
         cx.keep_all();
         return Ok(());
     }
-    let mut room = Room::new(function, &live, &pressure, capacity);
-    let mut graph = Graph::new(&live);
-    let mut list = List::default();
-    for region in regions(&function.body).collect::<Vec<_>>() {
-        if cx.allow_rewrite(function.body[region.start as usize - 1].span) {
-            graph.build(function, &live, &region);
-            list.schedule(function, &graph, &mut room, &region);
-            reorder(&mut function.body, &region, &list.order);
+    let body = &function.body;
+    let is_allowed = |region: &Range<u32>| cx.allow_rewrite(body[region.start as usize - 1].span);
+    let regions: Vec<_> = regions(body).filter(is_allowed).collect();
+    let fitted = peak(&pressure) <= capacity;
+    // Gaps between values can still defeat `regalloc`, so a crowded result is tried first.
+    for planned in [capacity, capacity - capacity / 8] {
+        let mut room = Room::new(function, &live, &pressure, planned, fitted);
+        let body = schedule(function, &live, &mut room, &regions);
+        let new_live = LiveRanges::of_body(function, &body);
+        let is_crowded = || peak(&general_pressure(function, &new_live)) > capacity / 4 * 3;
+        if !fitted || !is_crowded() || regalloc::fits(function, &body, &new_live, capacity / GRF) {
+            function.body = body;
+            cx.invalidate();
+            cx.analysis(|| new_live);
+            break;
         }
     }
+    cx.keep_all();
     Ok(())
+}
+
+fn schedule(
+    function: &Function,
+    live: &LiveRanges,
+    room: &mut Room,
+    regions: &[Range<u32>],
+) -> Vec<Inst> {
+    let mut body = function.body.clone();
+    let (mut graph, mut list) = (Graph::new(live), List::default());
+    for region in regions {
+        graph.build(function, live, region);
+        list.schedule(function, &graph, room, region);
+        reorder(&function.body, &mut body, region, &list.order);
+    }
+    body
 }
 
 /// What is free at each position of the old order, given the moves made so far.
@@ -59,13 +83,19 @@ struct Room<'a> {
 }
 
 impl<'a> Room<'a> {
-    fn new(function: &Function, live: &'a LiveRanges, pressure: &[u32], capacity: u32) -> Self {
+    /// A kernel that has not `fitted` will spill, so a few more registers matter less.
+    fn new(
+        function: &Function,
+        live: &'a LiveRanges,
+        pressure: &[u32],
+        capacity: u32,
+        fitted: bool,
+    ) -> Self {
         let below = |margin: u32| capacity.saturating_sub(margin * GRF);
-        let will_spill = peak(pressure) > capacity;
-        let ceiling = if will_spill {
-            u32::MAX
-        } else {
+        let ceiling = if fitted {
             below(TIGHT_MARGIN)
+        } else {
+            u32::MAX
         };
         let free_bytes = |&taken: &u32| {
             let limit = below(ROOMY_MARGIN).max(ceiling.min(taken + LEAST_ROOM * GRF));

@@ -64,9 +64,10 @@ fn is_pinned(inst: &Inst) -> bool {
         || inst.ends_thread()
 }
 
-/// Puts the instructions of `region` into `order`, which lists their indices within it.
-fn reorder(body: &mut [Inst], region: &Range<u32>, order: &[u32]) {
-    let insts = &mut body[region.start as usize - 1..region.end as usize - 1];
-    let reordered: Vec<Inst> = order.iter().map(|&node| insts[node as usize]).collect();
-    insts.copy_from_slice(&reordered);
+/// Fills `region` of `new` from `old`, in `order`, which lists indices within the region.
+fn reorder(old: &[Inst], new: &mut [Inst], region: &Range<u32>, order: &[u32]) {
+    let first = region.start as usize - 1;
+    for (inst, &node) in new[first..].iter_mut().zip(order) {
+        *inst = old[first + node as usize];
+    }
 }

@@ -38,7 +38,12 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
         let is_crowded = peak(&pressure[region.start as usize..region.end as usize]) > limit;
         if is_crowded && cx.allow_rewrite(body[region.start as usize - 1].span) {
             graph.build(function, &live, &region);
-            reorder(&mut body, &region, &order(function, &live, &graph, &region));
+            reorder(
+                &function.body,
+                &mut body,
+                &region,
+                &order(function, &live, &graph, &region),
+            );
         }
     }
     let new_live = LiveRanges::of_body(function, &body);
