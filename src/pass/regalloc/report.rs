@@ -9,8 +9,9 @@ use crate::isa::{Inst, VReg};
 use crate::machine::{Function, Storage};
 use crate::pass::Failure;
 
-/// The most values that one message names.
+/// The most values that one message names, and the most whose origins it points at.
 const MAX_NAMED: usize = 24;
+const MAX_SHOWN: usize = 4;
 
 /// The worst point of a kernel.
 pub struct Crowded {
@@ -19,12 +20,21 @@ pub struct Crowded {
     demand: String,
     /// Names the values that are live there.
     values: String,
+    /// Where the largest of them come from.
+    origins: Vec<(Span, String)>,
 }
 
 impl Crowded {
     fn diagnostic(self, message: String) -> Diagnostic {
         let note = format!("this is the worst point: {}", self.demand);
-        (Diagnostic::error(self.span, message).with_note(note)).with_note(self.values)
+        self.bare_diagnostic(message).with_note(note)
+    }
+
+    fn bare_diagnostic(self, message: String) -> Diagnostic {
+        Diagnostic {
+            labels: self.origins,
+            ..Diagnostic::error(self.span, message).with_note(self.values)
+        }
     }
 }
 
@@ -48,8 +58,21 @@ pub fn crowded(function: &Function, body: &[Inst], live: &LiveRanges, file: File
     } else {
         ""
     };
+    let span = span_at(function, body, position);
+    let origin = |&reg: &VReg| {
+        let is_written = |at: &u32| (live.accesses(*at).iter()).any(|a| a.reg == reg && a.writes());
+        let start = live.hulls[reg].start;
+        let written = span_at(function, body, (start.max(1)..=position).find(is_written)?);
+        (start > 0 && written != span).then(|| {
+            (
+                written,
+                format!("`{}` comes from here", name(function, reg)),
+            )
+        })
+    };
     Crowded {
-        span: span_at(function, body, position),
+        span,
+        origins: values.iter().take(MAX_SHOWN).filter_map(origin).collect(),
         demand: format!("{needed} registers are needed, and {available} are available{gaps}"),
         values: format!("live here, largest first: {}", names.join(" ")),
     }
@@ -57,7 +80,7 @@ pub fn crowded(function: &Function, body: &[Inst], live: &LiveRanges, file: File
 
 pub fn allocation_failed(crowded: Crowded) -> Failure {
     let message = format!("allocation failed: {}", crowded.demand);
-    Failure::too_wide(Diagnostic::error(crowded.span, message).with_note(crowded.values))
+    Failure::too_wide(crowded.bare_diagnostic(message))
 }
 
 pub fn above_threshold(crowded: Crowded, count: u32, threshold: u32) -> Failure {
