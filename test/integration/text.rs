@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use gbe::{Source, parse};
+use gbe::{Module, Source};
 
 use crate::support::{iterations, shared_data};
 
@@ -18,10 +18,10 @@ fn check_reads_or_explains(text: &str) -> bool {
         .render(&errors)
     };
     // A space at the end of each line keeps the reader from taking its short cut.
-    let the_long_way = parse(&text.replace('\n', " \n"))
+    let the_long_way = Module::parse(&text.replace('\n', " \n"))
         .ok()
         .map(|module| module.to_string());
-    let module = match parse(text) {
+    let module = match Module::parse(text) {
         Ok(module) => module,
         Err(errors) => {
             assert!(explain(text, errors).starts_with("error: "));
@@ -31,7 +31,7 @@ fn check_reads_or_explains(text: &str) -> bool {
     };
     let once = module.to_string();
     assert_eq!(the_long_way.as_ref(), Some(&once));
-    match parse(&once) {
+    match Module::parse(&once) {
         Ok(again) => assert_eq!(once, again.to_string(), "from:\n{text}"),
         Err(errors) => panic!("{}\nfrom:\n{text}", explain(&once, errors)),
     }
@@ -208,7 +208,7 @@ fn corpus_instructions_print_as_beignet_spells_them() {
     for path in kernels {
         let text = fs::read_to_string(&path).unwrap();
         assert!(check_reads_or_explains(&text), "{}", path.display());
-        let printed = parse(&text).unwrap().to_string();
+        let printed = Module::parse(&text).unwrap().to_string();
         assert_eq!(
             instructions(&text),
             instructions(&printed),
