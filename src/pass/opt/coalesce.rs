@@ -10,7 +10,7 @@ use super::as_copy;
 use super::cfg::Cfg;
 use crate::analysis::{Flow, Liveness, Uniformity, UnionFind};
 use crate::entity::EntityVec;
-use crate::ir::{AluOp, Function, Op, Reg, Special};
+use crate::ir::{AluOp, Function, Inst, Op, Reg, Special};
 use crate::pass::{Context, PassResult};
 
 /// A write meets at most this many live registers that it might join; past it, it joins none.
@@ -129,6 +129,26 @@ fn is_cheap(op: Op) -> bool {
     )
 }
 
+/// If `inst` is a copy, the registers that hold what it copies: its source, and the results of other
+/// copies of that just `earlier`, as where one value feeds two phis.
+fn equals(function: &Function, inst: &Inst, earlier: &[Inst]) -> SmallVec<[Reg; 4]> {
+    let mut equals = SmallVec::new();
+    let Some((_, source)) = as_copy(function, inst) else {
+        return equals;
+    };
+    let nearby = &earlier[earlier.len().saturating_sub(8)..];
+    for inst in nearby {
+        equals.retain(|reg| !inst.dsts().contains(reg) && !inst.dsts().contains(&source));
+        equals.extend(
+            as_copy(function, inst)
+                .filter(|copy| copy.1 == source)
+                .map(|copy| copy.0),
+        );
+    }
+    equals.push(source);
+    equals
+}
+
 /// Which registers cannot be one. It covers only pairs that a chain of copies links.
 struct Interference {
     classes: UnionFind<Reg>,
@@ -184,7 +204,8 @@ impl Interference {
             for &reg in liveness.live_out(id).iter().chain(&block.exit.condition()) {
                 self.read(reg, &mut touched_webs);
             }
-            for inst in function.body[block.insts.clone()].iter().rev() {
+            let mut earlier = &function.body[block.insts.clone()];
+            while let Some(inst) = earlier.split_off_last() {
                 // An instruction's results must differ from each other, whether or not they are read.
                 if inst.dsts().len() > 1 {
                     inst.dsts()
@@ -193,7 +214,7 @@ impl Interference {
                 }
                 for &reg in inst.dsts() {
                     if self.node_of[reg].is_some() {
-                        self.write(reg, as_copy(function, inst).map(|(_, from)| from));
+                        self.write(reg, &equals(function, inst, earlier));
                     }
                 }
                 inst.srcs()
@@ -224,11 +245,11 @@ impl Interference {
         }
     }
 
-    fn write(&mut self, reg: Reg, copied: Option<Reg>) {
+    fn write(&mut self, reg: Reg, equals: &[Reg]) {
         let web = self.node(reg).web;
         let mut live = std::mem::take(&mut self.nodes[web].live);
         live.retain(|other| *other != reg);
-        for &other in live.iter().filter(|&&other| Some(other) != copied) {
+        for &other in live.iter().filter(|other| !equals.contains(other)) {
             self.node(reg).neighbours.push(other);
             self.node(other).neighbours.push(reg);
         }

@@ -80,6 +80,7 @@ impl Sweep<'_> {
             Sub | Xor if a == b => ZERO.outcome(),
             And | Or if a == b => a.outcome(),
             Sub => self.without(a, b, ty, 3)?.outcome(),
+            Or | Xor => self.fold_blend(ty, a, b),
             Shl | Shr | Asr if a == ZERO => ZERO.outcome(),
             Shl | Shr | Asr => {
                 let (count, mask) = self.with_constant(b, And)?;
@@ -89,6 +90,27 @@ impl Sweep<'_> {
             }
             _ => None,
         }
+    }
+
+    /// `(m & x) | (!m & y)` is `y ^ (m & (x ^ y))`, which needs no complement.
+    fn fold_blend(&mut self, ty: Type, a: Val, b: Val) -> Option<Outcome> {
+        let factors = |half| {
+            let (first, second) = self
+                .operands(half, And)
+                .filter(|_| self.is_read_once(half))?;
+            Some([(first, second), (second, first)])
+        };
+        let (of_a, of_b) = (factors(a)?, factors(b)?);
+        let mut pairs = of_a
+            .into_iter()
+            .flat_map(|a| of_b.into_iter().flat_map(move |b| [(a, b), (b, a)]));
+        let ((mask, x), (_, y)) = pairs.find(|&((mask, _), (complement, _))| {
+            self.with_constant(complement, Xor) == Some((mask, eval::mask(ty)))
+                && self.is_read_once(complement)
+        })?;
+        let differing = self.build(Expr::binary(Xor, ty, x, y));
+        let taken = self.build(Expr::binary(And, ty, mask, differing));
+        Expr::binary(Xor, ty, y, taken).outcome()
     }
 
     /// `sum - term`, if `term` is one of the things that were added to make `sum`.

@@ -155,9 +155,22 @@ impl Sweep<'_> {
         if self.rules.copies && (goes || matches!(value, Val::Const(_))) && self.allow(cx) {
             self.release(from);
             self.assign(to, ty, value);
+        } else if let Some(step) = self.step_of(to, value)
+            && self.allow(cx)
+        {
+            self.release(from);
+            self.emit(to, step);
         } else {
             self.push(inst);
         }
+    }
+
+    /// The expression for `value`, if it only steps the variable `counter` by a constant. To do that
+    /// in place of the copy lets the old count be read until then without a second register.
+    fn step_of(&self, counter: Reg, value: Val) -> Option<Expr> {
+        let (old, _) = self.with_constant(value, AluOp::Add)?;
+        let is_step = self.rules.copies && old == Val::Reg(counter) && self.is_read_once(value);
+        self.def(value).filter(|_| is_step)
     }
 
     fn visit_expr(&mut self, inst: Inst, expr: Expr, cx: &mut Context) {
