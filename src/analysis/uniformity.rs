@@ -250,3 +250,88 @@ impl Solver<'_> {
         self.vary(reg);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::module::Kernel;
+
+    /// Checks that of the registers that `body` writes, just those named `%u...` are uniform.
+    fn check(body: &str) {
+        let text = format!(".decl_function f\ndecl_input.global %data\n{body}\nRET\n.end_function");
+        let module = crate::syntax::parse(&text).unwrap();
+        let Kernel::Gen(function) = &module.kernels[0] else {
+            unreachable!()
+        };
+        let uniformity = Uniformity::new(function, &Flow::new(function));
+        for &reg in function.body.iter().flat_map(Inst::dsts) {
+            let name = function.display_reg(reg).to_string();
+            assert_eq!(uniformity.is_uniform(reg), name.starts_with("%u"), "{name}");
+        }
+    }
+
+    #[test]
+    fn operations_pass_on_or_end_variation() {
+        check(
+            "ADD.int32 %u_sum %group_id_0 %one
+             LOAD.int32.global {%u_loaded} %u_sum
+             LOAD.int32.private {%own} %u_sum
+             ATOMIC.global.INC %old {%u_sum}
+             SUBGROUP_REDUCE_ADD.int32 %u_total %local_id_0
+             SUBGROUP_INCLUSIVE_ADD.int32 %scan %one
+             SIMD_SHUFFLE.int32 %u_picked %scan %one
+             SIMD_SHUFFLE.int32 %shuffled %scan %local_id_0",
+        );
+    }
+
+    #[test]
+    fn a_value_varies_once_it_leaves_a_divergent_loop() {
+        check(
+            "LOADI.int32 %u_count 0
+             LABEL $loop
+             LOADI.int32 %u_constant 2
+             ADD.int32 %u_count %u_count %one
+             MOV.int32 %last %u_count
+             LT.int32 %again %u_count %local_id_0
+             BRA<%again> -> $loop
+             ADD.int32 %after %last %u_constant",
+        );
+    }
+
+    #[test]
+    fn variation_spreads_through_branches() {
+        check(
+            "LOADI.int32 %first 0
+             LOADI.int32 %second 0
+             LT.int32 %p %local_id_0 %one
+             BRA<%p> -> $middle
+             ADD.int32 %u_inside %group_id_0 %one
+             MOV.int32 %first %u_inside
+             LABEL $middle
+             LT.int32 %q %first %one
+             BRA<%q> -> $end
+             LOADI.int32 %second 1
+             LABEL $end
+             ADD.int32 %sum %second %second",
+        );
+    }
+
+    #[test]
+    fn a_counter_stays_uniform_only_while_lanes_rejoin_before_its_step() {
+        let text = |counter: &str, skip_to: &str| {
+            format!(
+                "LOADI.int32 {counter} 0
+                 LABEL $loop
+                 LT.int32 %p {counter} %local_id_0
+                 BRA<%p> -> {skip_to}
+                 WAIT
+                 LABEL $step
+                 ADD.int32 {counter} {counter} %one
+                 LT.int32 %u_again %group_id_0 %one
+                 BRA<%u_again> -> $loop"
+            )
+        };
+        check(&text("%u_count", "$step"));
+        check(&text("%count", "$loop"));
+    }
+}

@@ -11,7 +11,7 @@
 mod cycles;
 mod split;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -20,7 +20,7 @@ use std::ops::Range;
 use self::cycles::Cycles;
 use super::MultiMap;
 use crate::entity::{Entity, EntityVec, entity};
-use crate::ir::{Function, Reg};
+use crate::ir::{Function, Op, Reg};
 
 entity! {
     /// A reachable basic block.
@@ -131,7 +131,11 @@ impl Flow {
     /// Keeps every reachable block of the text, for reports about the text.
     pub fn with_empty_blocks(function: &Function) -> Flow {
         let blocks = split::blocks(function);
-        arrange(&blocks).finish(&blocks, |block| block.insts == (0..0))
+        let starts_with_label = function
+            .body
+            .first()
+            .is_some_and(|inst| matches!(inst.op, Op::Label(_)));
+        arrange(&blocks).finish(&blocks, |block| starts_with_label && block.insts == (0..0))
     }
 
     /// In rising order, so those that come back to a loop's head are last.

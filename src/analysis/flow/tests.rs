@@ -40,7 +40,7 @@ fn graph(blocks: &[(bool, End)]) -> Function {
     function
 }
 
-fn random_graph(rng: &mut fastrand::Rng) -> Function {
+pub fn random_graph(rng: &mut fastrand::Rng) -> Function {
     let count = rng.usize(1..14);
     let block = |_| {
         let to = rng.usize(..=count);

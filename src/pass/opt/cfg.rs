@@ -86,3 +86,20 @@ impl Cfg {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::tests::random_graph;
+
+    #[test]
+    fn any_graph_is_written_in_running_order() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        for _ in 0..crate::fuzzing::iterations(10_000) {
+            let mut function = random_graph(&mut rng);
+            let flow = Flow::new(&function);
+            Graph::new(&function, &flow).write(&mut function);
+            assert!(Cfg::if_in_order(&function).is_some(), "{function}");
+        }
+    }
+}

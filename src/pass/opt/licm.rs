@@ -17,6 +17,9 @@ const SIMD16_ROOM: i32 = 2700;
 /// Above this a kernel will be SIMD8 whatever happens, and then has twice the room.
 const SIMD16_HOPELESS: i32 = 4300;
 
+/// Enough for a few scalars, but not for a dword in each lane.
+const LEAST_ROOM: i32 = 56;
+
 pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     let shared = Cfg::shared(function, cx);
     let cfg = &*shared.borrow();
@@ -138,11 +141,8 @@ impl Hoister<'_> {
         if depth == 1 {
             let places = flow.blocks[block].insts.start..flow.blocks[around.last].insts.end;
             let peak = self.pressure[places].iter().copied().max().unwrap_or(0);
-            self.room = if peak > SIMD16_HOPELESS {
-                2 * SIMD16_ROOM
-            } else {
-                SIMD16_ROOM
-            } - peak;
+            let widths = if peak > SIMD16_HOPELESS { 2 } else { 1 };
+            self.room = (widths * SIMD16_ROOM - peak).max(LEAST_ROOM);
         }
     }
 
@@ -166,7 +166,7 @@ impl Hoister<'_> {
         let is_freed = |reg: &&Reg| self.census.regs[**reg].reads == 1 && self.homes[**reg] == home;
         let size = |&reg: &Reg| size(self.function, &self.census, reg);
         let growth = size(&result) - inst.srcs().iter().filter(is_freed).map(size).sum::<i32>();
-        if growth <= self.room.max(0) && cx.allow_rewrite(inst.span) {
+        if growth <= self.room && cx.allow_rewrite(inst.span) {
             self.room -= growth;
             self.homes[result] = home;
             for &reg in inst.srcs() {
