@@ -50,6 +50,10 @@ impl<K: Entity, V> EntityVec<K, V> {
         self.0.is_empty()
     }
 
+    pub fn reserve(&mut self, additional: usize) {
+        self.0.reserve(additional);
+    }
+
     pub fn push(&mut self, value: V) -> K {
         self.0.push(value);
         K::new(self.0.len() - 1)

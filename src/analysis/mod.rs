@@ -13,6 +13,6 @@ pub use dominators::Dominators;
 pub use flow::*;
 pub use liveness::Liveness;
 pub use multimap::MultiMap;
-pub use uniformity::{Uniformity, VARYING_SPECIALS, uniform_if};
+pub use uniformity::{Uniformity, VARYING_SPECIALS, always_varies};
 pub use union_find::UnionFind;
 pub use waiting::Wait;

@@ -24,11 +24,10 @@ pub const VARYING_SPECIALS: [Special; 11] = [
     Special::ProfilingTimestamps4,
 ];
 
-/// The sources that must be uniform for `inst`'s results to be; `None` if they never are.
+/// Whether the results of `op` may differ between lanes even if its sources do not.
 #[inline]
-pub fn uniform_if(inst: &Inst) -> Option<&[Reg]> {
-    let is_scan = |op| matches!(op, GroupOp::Inclusive(_) | GroupOp::Exclusive(_));
-    match inst.op {
+pub fn always_varies(op: Op) -> bool {
+    match op {
         Op::Alu(_)
         | Op::Compare(_)
         | Op::Select
@@ -37,14 +36,27 @@ pub fn uniform_if(inst: &Inst) -> Option<&[Reg]> {
         | Op::Convert { .. }
         | Op::Bitcast { .. }
         | Op::IndirectMov { .. }
-        | Op::GetImageInfo { .. } => Some(inst.srcs()),
-        Op::Load(access) if access.bti.is_some() && access.space != Space::Private => {
-            Some(inst.srcs())
+        | Op::GetImageInfo { .. }
+        | Op::SimdShuffle
+        | Op::SimdSize
+        | Op::SimdAny
+        | Op::SimdAll => false,
+        Op::Load(access) => access.bti.is_none() || access.space == Space::Private,
+        Op::SubGroup(op) | Op::WorkGroup { op, .. } => {
+            matches!(op, GroupOp::Inclusive(_) | GroupOp::Exclusive(_))
         }
+        _ => true,
+    }
+}
+
+/// The sources that must be uniform for `inst`'s results to be; `None` if they never are.
+#[inline]
+fn uniform_if(inst: &Inst) -> Option<&[Reg]> {
+    match inst.op {
+        op if always_varies(op) => None,
         Op::SimdShuffle => Some(&inst.srcs()[1..]),
-        Op::SimdSize | Op::SimdAny | Op::SimdAll => Some(&[]),
-        Op::SubGroup(op) | Op::WorkGroup { op, .. } if !is_scan(op) => Some(&[]),
-        _ => None,
+        Op::SimdAny | Op::SimdAll | Op::SubGroup(_) | Op::WorkGroup { .. } => Some(&[]),
+        _ => Some(inst.srcs()),
     }
 }
 
@@ -80,7 +92,7 @@ impl Uniformity {
                 waits: Vec::new(),
             },
             last_dependent: EntityVec::filled(function.reg_count(), 0),
-            dependents: Vec::new(),
+            dependents: Vec::with_capacity(function.body.len()),
             newly_varying: Vec::new(),
             newly_divergent: Vec::new(),
         };

@@ -50,6 +50,12 @@ impl Inst {
         &self.operands[self.dst_count as usize..]
     }
 
+    /// The destinations and the sources.
+    #[inline]
+    pub fn dsts_and_srcs(&self) -> (&[Reg], &[Reg]) {
+        self.operands.split_at(self.dst_count as usize)
+    }
+
     /// The destinations, and then the sources.
     #[inline]
     pub fn operands_mut(&mut self) -> &mut [Reg] {
@@ -69,6 +75,7 @@ impl Inst {
 /// An operation, with whatever is not a register. Each comment lists the sources in order; an
 /// operand that the text repeats is listed once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)] // A plain tag is quicker to match on than a niche.
 pub enum Op {
     Alu(AluOp),
     /// `a, b`, which have the instruction's type.

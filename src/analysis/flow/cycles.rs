@@ -5,9 +5,7 @@
 //! edge is put aside until the search finishes the nearest common ancestor of its ends, so that an
 //! edge into the middle of a deep nest is looked at once.
 
-use smallvec::SmallVec;
-
-use super::{Block, BlockId};
+use super::{Block, BlockId, Exit};
 use crate::analysis::UnionFind;
 use crate::entity::EntityVec;
 
@@ -20,34 +18,49 @@ pub struct Cycles {
     pub entered: EntityVec<BlockId, [Option<BlockId>; 2]>,
 }
 
+/// A list of edges, as its first. An edge is twice its source's index, plus its slot there.
 #[derive(Clone, Copy)]
-struct Edge {
-    from: BlockId,
-    slot: u8,
-    to: BlockId,
+struct List(u32);
+
+impl List {
+    const EMPTY: List = List(u32::MAX);
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Visit {
-    #[default]
     Unseen,
     Open,
     Finished,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy)]
 struct Node {
     visit: Visit,
-    /// The sources of edges that come back to this block.
-    latches: SmallVec<[BlockId; 2]>,
+    /// The edges that come back to this block.
+    latches: List,
     /// The edges whose ends have this block as their nearest common ancestor.
-    put_aside: SmallVec<[Edge; 2]>,
+    put_aside: List,
     /// The edges known so far that enter this block, or the loop that it heads.
-    incoming: SmallVec<[Edge; 2]>,
+    incoming: List,
+}
+
+/// For each edge, its target and the rest of the one list that it is in.
+struct Edges(Vec<(BlockId, List)>);
+
+impl Edges {
+    fn push(&mut self, list: &mut List, edge: u32, to: BlockId) {
+        self.0[edge as usize] = (to, std::mem::replace(list, List(edge)));
+    }
+
+    fn pop(&self, list: &mut List) -> Option<(u32, BlockId)> {
+        let &(to, rest) = self.0.get(list.0 as usize)?;
+        Some((std::mem::replace(list, rest).0, to))
+    }
 }
 
 struct Search {
     nodes: EntityVec<BlockId, Node>,
+    edges: Edges,
     /// Leads from a block to its nearest open ancestor.
     ancestors: UnionFind<BlockId>,
     /// Leads from a block to the head of the outermost loop found around it.
@@ -58,8 +71,15 @@ struct Search {
 impl Cycles {
     pub fn new(blocks: &EntityVec<BlockId, Block>) -> Cycles {
         let count = blocks.len();
+        let unseen = Node {
+            visit: Visit::Unseen,
+            latches: List::EMPTY,
+            put_aside: List::EMPTY,
+            incoming: List::EMPTY,
+        };
         let mut search = Search {
-            nodes: EntityVec::filled(count, Node::default()),
+            nodes: EntityVec::filled(count, unseen),
+            edges: Edges(vec![(BlockId(0), List::EMPTY); 2 * count]),
             ancestors: UnionFind::new(count),
             loops: UnionFind::new(count),
             cycles: Cycles {
@@ -76,11 +96,14 @@ impl Cycles {
 impl Search {
     fn run(&mut self, blocks: &EntityVec<BlockId, Block>) {
         self.nodes[BlockId(0)].visit = Visit::Open;
-        let mut stack = vec![(BlockId(0), 0)];
+        let mut stack = Vec::with_capacity(blocks.len());
+        stack.push((BlockId(0), 0));
         while let Some((from, slot)) = stack.pop() {
             // The first block found in an irreducible loop becomes its head. Going by the branch's
             // sense, and not by the text's order, makes that choice survive a reordering.
-            let Some(to) = blocks[from].exit.successors().nth_back(usize::from(slot)) else {
+            let ((Exit::Jump(to) | Exit::Branch { if_false: to, .. }, 0)
+            | (Exit::Branch { if_true: to, .. }, 1)) = (blocks[from].exit, slot)
+            else {
                 self.finish(from);
                 if let Some(&(parent, _)) = stack.last() {
                     self.ancestors.join(from, parent);
@@ -88,35 +111,37 @@ impl Search {
                 continue;
             };
             stack.push((from, slot + 1));
-            let edge = Edge { from, slot, to };
-            match self.nodes[to].visit {
-                Visit::Open => self.nodes[to].latches.push(from),
-                Visit::Finished => self.nodes[self.ancestors.find(to)].put_aside.push(edge),
+            let list = match self.nodes[to].visit {
+                Visit::Open => &mut self.nodes[to].latches,
+                Visit::Finished => &mut self.nodes[self.ancestors.find(to)].put_aside,
                 Visit::Unseen => {
-                    self.nodes[from].put_aside.push(edge);
                     self.nodes[to].visit = Visit::Open;
                     stack.push((to, 0));
+                    &mut self.nodes[from].put_aside
                 }
-            }
+            };
+            self.edges.push(list, 2 * from.0 + slot, to);
         }
     }
 
     /// Gathers the loop that `head` starts, if any, by walking back from its latches.
     fn finish(&mut self, head: BlockId) {
         self.nodes[head].visit = Visit::Finished;
-        for edge in std::mem::take(&mut self.nodes[head].put_aside) {
-            let entered = self.loops.find(edge.to);
-            self.cycles.entered[edge.from][usize::from(edge.slot)] = Some(entered);
-            self.nodes[entered].incoming.push(edge);
+        while let Some((edge, to)) = self.edges.pop(&mut self.nodes[head].put_aside) {
+            let entered = self.loops.find(to);
+            self.cycles.entered[BlockId(edge / 2)][edge as usize % 2] = Some(entered);
+            self.edges.push(&mut self.nodes[entered].incoming, edge, to);
         }
-        let mut work = std::mem::take(&mut self.nodes[head].latches);
-        self.cycles.is_head[head] = !work.is_empty();
-        while let Some(block) = work.pop() {
-            let member = self.loops.find(block);
+        let mut work = self.nodes[head].latches;
+        while let Some((edge, _)) = self.edges.pop(&mut work) {
+            self.cycles.is_head[head] = true;
+            let member = self.loops.find(BlockId(edge / 2));
             if member != head {
                 self.loops.join(member, head);
                 self.cycles.outer_head[member] = Some(head);
-                work.extend(self.nodes[member].incoming.iter().map(|edge| edge.from));
+                while let Some((edge, to)) = self.edges.pop(&mut self.nodes[member].incoming) {
+                    self.edges.push(&mut work, edge, to);
+                }
             }
         }
     }

@@ -164,9 +164,13 @@ impl Flow {
     }
 
     fn with_edges(blocks: EntityVec<BlockId, Block>, loops: EntityVec<LoopId, Loop>) -> Flow {
-        let edges: Vec<_> = (blocks.iter())
-            .flat_map(|(from, block)| block.exit.successors().map(move |to| (to, from)))
-            .collect();
+        let mut edges = Vec::with_capacity(2 * blocks.len());
+        for (from, block) in blocks.iter() {
+            block
+                .exit
+                .successors()
+                .for_each(|to| edges.push((to, from)));
+        }
         let predecessors = MultiMap::new(blocks.len(), &edges);
         let mut flow = Flow {
             blocks,
@@ -241,7 +245,7 @@ impl Order {
         };
         let mut new_ids = EntityVec::filled(text.len(), BlockId(0));
         let mut loop_ids = EntityVec::filled(text.len(), LoopId(0));
-        let mut blocks = EntityVec::<BlockId, Block>::default();
+        let mut blocks = EntityVec::<BlockId, Block>::from(Vec::with_capacity(self.sequence.len()));
         let mut loops = EntityVec::<LoopId, Loop>::default();
         for &id in &self.sequence {
             let mut within = outer_head[id].map(|head| loop_ids[head]);

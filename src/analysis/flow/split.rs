@@ -8,7 +8,8 @@ use crate::ir::{Function, Label, Op};
 /// last returns.
 pub fn blocks(function: &Function) -> EntityVec<BlockId, Block> {
     let body = &function.body;
-    let mut blocks = EntityVec::<BlockId, Block>::default();
+    let mut blocks =
+        EntityVec::<BlockId, Block>::from(Vec::with_capacity(2 * function.labels.len() + 2));
     let mut labelled = EntityVec::<Label, _>::filled(function.labels.len(), None);
     let mut start = 0;
     let mut close = |end: usize| {
@@ -26,20 +27,14 @@ pub fn blocks(function: &Function) -> EntityVec<BlockId, Block> {
             Op::Label(label) | Op::EndIf(label) | Op::Else { defines: label, .. } => {
                 labelled[label] = Some(close(place));
             }
-            Op::Ret if place + 1 == body.len() => {}
-            Op::Bra(_) | Op::If { .. } | Op::While(_) | Op::Ret => {
+            Op::Bra(_) | Op::If { .. } | Op::While(_) => {
                 close(place);
             }
             _ => {}
         }
     }
-    let ends_in_ret = body.last().is_some_and(|inst| inst.op == Op::Ret);
-    let end = body.len() - usize::from(ends_in_ret);
-    if body[..end].iter().any(|inst| inst.op == Op::Ret) {
-        // An early `RET` needs somewhere to go that does nothing.
-        close(end);
-        start = end;
-    }
+    // The verifier allows one `RET`, at the end.
+    let end = body.len().saturating_sub(1);
     let last = blocks.push(Block {
         insts: start..end,
         exit: Exit::Return,
@@ -63,7 +58,7 @@ pub fn blocks(function: &Function) -> EntityVec<BlockId, Block> {
                 target,
             } => (next, find(target)),
             Op::Else { endif, .. } => (find(endif), next),
-            Op::Ret => (last, last),
+
             _ => continue,
         };
         block.exit = match inst.srcs() {

@@ -1,7 +1,7 @@
 //! One sweep's worth of facts about each register: where it is written and read, and how often.
 
 use super::cfg::Cfg;
-use crate::analysis::{BlockId, VARYING_SPECIALS, uniform_if};
+use crate::analysis::{BlockId, VARYING_SPECIALS, always_varies};
 use crate::entity::EntityVec;
 use crate::ir::{Function, Op, Reg};
 
@@ -73,13 +73,18 @@ impl Census {
             for (place, inst) in
                 (block.insts.start as u32..).zip(&function.body[block.insts.start..end])
             {
-                let mut varying = uniform_if(inst).is_none();
-                for &reg in inst.srcs() {
+                let (dsts, srcs) = inst.dsts_and_srcs();
+                let mut varying = always_varies(inst.op);
+                for &reg in srcs {
                     varying |= census.read(reg, place, id, cfg, &loops);
                 }
-                for &reg in inst.dsts() {
-                    census.write(reg, place, id, inst.op);
-                    census.regs[reg].varying |= varying;
+                let kind = if matches!(inst.op, Op::LoadImm(_)) {
+                    Kind::Constant
+                } else {
+                    Kind::Value
+                };
+                for &reg in dsts {
+                    census.write(reg, place, id, kind, varying);
                 }
             }
         }
@@ -119,16 +124,12 @@ impl Census {
     }
 
     #[inline]
-    fn write(&mut self, reg: Reg, place: u32, block: BlockId, op: Op) {
+    fn write(&mut self, reg: Reg, place: u32, block: BlockId, kind: Kind, varying: bool) {
         let usage = &mut self.regs[reg];
+        usage.varying |= varying;
         match usage.kind {
             Kind::Input if usage.reads == 0 => {
-                (usage.place, usage.block) = (place, block);
-                usage.kind = if matches!(op, Op::LoadImm(_)) {
-                    Kind::Constant
-                } else {
-                    Kind::Value
-                };
+                (usage.place, usage.block, usage.kind) = (place, block, kind);
                 return;
             }
             Kind::Constant | Kind::Value => self.variable_writes.push((reg, usage.place)),

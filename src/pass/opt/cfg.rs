@@ -5,13 +5,15 @@ use std::rc::Rc;
 
 use super::graph::Graph;
 use crate::analysis::{BlockId, Dominators, Exit, Flow};
-use crate::ir::Function;
+use crate::ir::{Function, Op};
 use crate::pass::Context;
 
 /// The blocks of a function whose text is in running order and has no unreachable work. So a lower
 /// place in the body means earlier, loops aside.
 pub struct Cfg {
     pub flow: Flow,
+    /// Some label is defined by an `ELSE` or `ENDIF`.
+    pub has_regions: bool,
     dominators: OnceCell<Dominators>,
     /// The block, if any, that each label or branch ends.
     ended: Vec<Option<BlockId>>,
@@ -52,9 +54,10 @@ impl Cfg {
         let flow = Flow::with_empty_blocks(function);
         let mut blocks = flow.blocks.iter().peekable();
         let mut ended = Vec::with_capacity(2 * flow.blocks.len());
-        let mut start = 0;
+        let (mut start, mut has_regions) = (0, false);
         for (place, inst) in function.body.iter().enumerate() {
             if inst.op.is_control() {
+                has_regions |= matches!(inst.op, Op::EndIf(_));
                 let block = blocks.next_if(|(_, block)| block.insts.end == place);
                 if block.is_none() && (start < place || !inst.srcs().is_empty()) {
                     return None;
@@ -67,6 +70,7 @@ impl Cfg {
         drop(blocks);
         is_in_order.then_some(Cfg {
             flow,
+            has_regions,
             dominators: OnceCell::new(),
             ended,
         })

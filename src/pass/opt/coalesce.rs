@@ -4,11 +4,13 @@
 //! other is live (Chaitin's test). Copies in deeper loops are tried first. A uniform register does
 //! not join a varying one, since all that is computed from it would then vary too.
 
+use std::cell::LazyCell;
+
 use smallvec::SmallVec;
 
 use super::as_copy;
 use super::cfg::Cfg;
-use crate::analysis::{Flow, Liveness, Uniformity, UnionFind};
+use crate::analysis::{Flow, Liveness, Uniformity, UnionFind, VARYING_SPECIALS, always_varies};
 use crate::entity::EntityVec;
 use crate::ir::{AluOp, Function, Inst, Op, Reg, Special};
 use crate::pass::{Context, PassResult};
@@ -45,9 +47,9 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     }
     let classes = &mut graph.classes;
     function.body.retain_mut(|inst| {
-        inst.operands_mut()
-            .iter_mut()
-            .for_each(|reg| *reg = classes.find(*reg));
+        for reg in inst.operands_mut() {
+            *reg = classes.find(*reg);
+        }
         !(matches!(inst.op, Op::Alu(AluOp::Mov)) && inst.dsts()[0] == inst.srcs()[0])
     });
     Ok(())
@@ -68,6 +70,8 @@ struct Counts {
     /// Its last write is an operation that costs the same for one lane as for all.
     is_cheap: bool,
     is_constant: bool,
+    /// It is computed from something that always varies.
+    plainly_varies: bool,
     /// The register must keep its name and its writes.
     is_pinned: bool,
 }
@@ -81,12 +85,21 @@ fn candidates(function: &Function, flow: &Flow) -> Vec<Candidate> {
     {
         counts[reg].is_pinned = reg != Special::StackPointer.reg();
     }
+    VARYING_SPECIALS
+        .iter()
+        .for_each(|special| counts[special.reg()].plainly_varies = true);
     let mut copies = Vec::new();
     for (id, block) in flow.blocks.iter() {
         for (place, inst) in block.insts.clone().zip(&function.body[block.insts.clone()]) {
-            inst.srcs().iter().for_each(|&reg| counts[reg].reads += 1);
-            for &reg in inst.dsts() {
+            let (dsts, srcs) = inst.dsts_and_srcs();
+            let mut varies = always_varies(inst.op);
+            for &reg in srcs {
+                counts[reg].reads += 1;
+                varies |= counts[reg].plainly_varies;
+            }
+            for &reg in dsts {
                 let counts = &mut counts[reg];
+                counts.plainly_varies |= varies;
                 counts.writes += 1;
                 counts.is_cheap = is_cheap(inst.op);
                 counts.is_constant = counts.writes == 1 && matches!(inst.op, Op::LoadImm(_));
@@ -102,16 +115,14 @@ fn candidates(function: &Function, flow: &Flow) -> Vec<Candidate> {
             }
         }
     }
-    let uniformity = Uniformity::new(function, flow);
+    let uniformity = LazyCell::new(|| Uniformity::new(function, flow));
+    let is_uniform = |reg| !counts[reg].plainly_varies && uniformity.is_uniform(reg);
     copies.retain(|&Candidate { to, from, .. }| {
         let source = counts[from];
         let is_only_copied = source.reads == 1 && source.writes == 1;
-        let may_join = uniformity.is_uniform(to) == uniformity.is_uniform(from)
-            || (is_only_copied && source.is_cheap);
-        may_join
-            && !counts[to].is_pinned
-            && !source.is_pinned
-            && (is_only_copied || !source.is_constant)
+        let is_free =
+            !counts[to].is_pinned && !source.is_pinned && (is_only_copied || !source.is_constant);
+        is_free && ((is_only_copied && source.is_cheap) || is_uniform(to) == is_uniform(from))
     });
     copies.sort_by_key(|copy| std::cmp::Reverse(copy.depth));
     copies
@@ -207,19 +218,21 @@ impl Interference {
             let mut earlier = &function.body[block.insts.clone()];
             while let Some(inst) = earlier.split_off_last() {
                 // An instruction's results must differ from each other, whether or not they are read.
-                if inst.dsts().len() > 1 {
-                    inst.dsts()
-                        .iter()
+                let (dsts, srcs) = inst.dsts_and_srcs();
+                if dsts.len() > 1 {
+                    dsts.iter()
                         .for_each(|&reg| self.read(reg, &mut touched_webs));
                 }
-                for &reg in inst.dsts() {
+                for &reg in dsts {
                     if self.node_of[reg].is_some() {
                         self.write(reg, &equals(function, inst, earlier));
                     }
                 }
-                inst.srcs()
-                    .iter()
-                    .for_each(|&reg| self.read(reg, &mut touched_webs));
+                for &reg in srcs {
+                    if self.node_of[reg].is_some() {
+                        self.read(reg, &mut touched_webs);
+                    }
+                }
             }
             touched_webs
                 .drain(..)

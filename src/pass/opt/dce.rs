@@ -100,7 +100,8 @@ impl Sweep {
     fn visit(&mut self, body: &[Inst], place: usize, block: u32, in_loop: bool) {
         let inst = &body[place];
         let mut is_needed = has_side_effect(inst.op);
-        for &reg in inst.dsts() {
+        let (dsts, srcs) = inst.dsts_and_srcs();
+        for &reg in dsts {
             let state = &mut self.regs[reg];
             if std::mem::replace(&mut state.overwritten_in, block) == block {
                 continue;
@@ -112,7 +113,8 @@ impl Sweep {
             }
         }
         if is_needed || in_loop {
-            (inst.srcs().iter()).for_each(|&reg| self.regs[reg].overwritten_in = 0);
+            srcs.iter()
+                .for_each(|&reg| self.regs[reg].overwritten_in = 0);
         }
         if is_needed {
             self.need(body, place);

@@ -148,10 +148,18 @@ impl Hoister<'_> {
 
     fn consider(&mut self, inst: &Inst, cx: &mut Context) {
         let &[result] = inst.dsts() else { return };
-        let is_movable = is_lane_local(inst)
-            && inst.op != Op::Select
-            && !self.function.families[result].is_bool();
-        if !is_movable || self.census.regs[result].kind != Kind::Value {
+        let usage = &self.census.regs[result];
+        // Most instructions read the result of one that stays, which is quick to see.
+        let stays = |&reg: &Reg| {
+            self.homes[reg] == usage.block && self.census.regs[reg].kind == Kind::Value
+        };
+        if usage.kind != Kind::Value || inst.srcs().iter().any(stays) {
+            return;
+        }
+        if !is_lane_local(inst)
+            || matches!(inst.op, Op::Select)
+            || self.function.families[result].is_bool()
+        {
             return;
         }
         let preheaders = &self.preheaders;

@@ -61,18 +61,23 @@ impl Sweep<'_> {
             source(index).map_or(eval::mask(ty), |it| self.bits_within(it, ty, depth - 1))
         };
         let bits = |index| bits_as(index, ty);
+        // If any bit of the first may be set, the second need not be searched.
+        let both = |first, second| Some((Some(bits(first)).filter(|&it| it != all)?, bits(second)));
         let count = || source(1)?.bits().map(|count| count & count_mask(ty));
         all & match op {
             Operator::Alu(AluOp::And) => bits(0) & bits(1),
-            Operator::Alu(AluOp::Or | AluOp::Xor) => bits(0) | bits(1),
-            Operator::Select => bits(1) | bits(2),
+            Operator::Alu(AluOp::Or | AluOp::Xor) => both(0, 1).map_or(all, |(a, b)| a | b),
+            Operator::Select => both(1, 2).map_or(all, |(a, b)| a | b),
             Operator::Alu(AluOp::Shl) => count().map_or(all, |count| bits(0) << count),
             Operator::Alu(AluOp::Shr) => {
                 count().map_or_else(|| up_to_highest(bits(0)), |count| bits(0) >> count)
             }
-            Operator::Alu(AluOp::Add) => match (bits(0), bits(1)) {
-                (a, b) if a & b == 0 => a | b,
-                (a, b) => up_to_highest(a.saturating_add(b)) & from_bit((a | b).trailing_zeros()),
+            Operator::Alu(AluOp::Add) => match both(0, 1) {
+                None => all,
+                Some((a, b)) if a & b == 0 => a | b,
+                Some((a, b)) => {
+                    up_to_highest(a.saturating_add(b)) & from_bit((a | b).trailing_zeros())
+                }
             },
             Operator::Alu(AluOp::Mul) => {
                 let (a, b) = (bits(0), bits(1));

@@ -139,6 +139,16 @@ impl Expr {
         )
     }
 
+    /// Equal for expressions of one operator that are the same, and seldom otherwise.
+    #[inline]
+    pub fn fingerprint(&self) -> u64 {
+        let number = |arg| match arg {
+            Val::Reg(reg) => u64::from(reg.0) << 20,
+            Val::Const(bits) => bits,
+        };
+        number(self.args[0]).wrapping_add(number(self.args[1]))
+    }
+
     /// Whether the two always give the same bits.
     pub fn is_same(&self, other: &Expr) -> bool {
         use AluOp::*;

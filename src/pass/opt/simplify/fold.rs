@@ -94,6 +94,7 @@ impl Sweep<'_> {
 
     /// `(m & x) | (!m & y)` is `y ^ (m & (x ^ y))`, which needs no complement.
     fn fold_blend(&mut self, ty: Type, a: Val, b: Val) -> Option<Outcome> {
+        self.op_of(b).filter(|&op| op == Operator::Alu(And))?;
         let factors = |half| {
             let (first, second) = self
                 .operands(half, And)
@@ -185,9 +186,7 @@ impl Sweep<'_> {
                 Some((x, inner)) if inner == count => {
                     by_constant(And, ty, x, all >> count).outcome()
                 }
-                _ => (self.possible_bits(a, ty) >> count == 0)
-                    .then_some(ZERO)?
-                    .outcome(),
+                _ => None,
             },
             Shl => match inner_shift(Shr).or_else(|| inner_shift(Asr)) {
                 Some((x, inner)) if inner == count => {

@@ -107,8 +107,8 @@ fn sweep(function: &mut Function, cx: &mut Context, rules: Rules) -> PassResult 
 
 impl Sweep<'_> {
     fn visit(&mut self, mut inst: Inst, cx: &mut Context) {
-        if matches!(inst.op, Op::LoadImm(_)) {
-            return self.visit_constant(inst, cx);
+        if let Op::LoadImm(bits) = inst.op {
+            return self.visit_constant(inst, bits, cx);
         }
         for reg in inst.srcs_mut() {
             *reg = self.resolve(*reg, cx);
@@ -140,12 +140,11 @@ impl Sweep<'_> {
         }
     }
 
-    fn visit_constant(&mut self, inst: Inst, cx: &mut Context) {
+    fn visit_constant(&mut self, inst: Inst, bits: u64, cx: &mut Context) {
         let reg = inst.dsts()[0];
-        let is_held = self.is_variable(reg)
-            && matches!(self.val(reg), Val::Const(bits) if inst.op == Op::LoadImm(bits));
+        let is_held = self.is_variable(reg) && self.val(reg) == Val::Const(bits);
         if !(is_held && self.rules.copies && self.allow(cx)) {
-            self.push(inst);
+            self.push_constant(inst, bits);
         }
     }
 
@@ -226,7 +225,7 @@ impl Sweep<'_> {
             _ => unreachable!("the instruction is a branch"),
         };
         // `BRA` cannot name the label of an `ELSE` or `ENDIF`; `simplify-cfg` makes those plain.
-        let is_plain = !matches!(inst.op, Op::If { .. }) || !self.has_regions;
+        let is_plain = !matches!(inst.op, Op::If { .. }) || !self.cfg.has_regions;
         let (condition, span) = (self.val(inst.srcs()[0]), inst.span);
         match (condition, self.negated(condition)) {
             (Val::Const(bits), _) if self.rules.fold && is_plain && self.allow(cx) => {

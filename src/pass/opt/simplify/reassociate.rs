@@ -86,6 +86,13 @@ impl Sweep<'_> {
             if self.op_of(sum) != Some(Operator::Alu(Add)) || !self.is_read_once(sum) {
                 return None;
             }
+            let deepest = Rank {
+                loops: self.loops.all().len(),
+                varying: true,
+            };
+            if self.rank(other) == deepest {
+                return None;
+            }
             let (x, y) = self.operands(sum, Add)?;
             let (fast, slow) = if self.rank(x) > self.rank(y) {
                 (x, y)

@@ -4,7 +4,7 @@
 //! if it is near or still needed, since holding it for long can cost more than computing it again.
 
 use super::expr::{Expr, Operator, Val};
-use super::state::Sweep;
+use super::state::{RegState, Sweep};
 use crate::analysis::BlockId;
 use crate::ir::{AluOp, Inst, Op, Reg, Type};
 use crate::pass::Context;
@@ -30,14 +30,15 @@ impl Sweep<'_> {
     #[inline]
     pub fn push_shareable(&mut self, inst: Inst, expr: Expr) {
         if let Some(key) = key(&expr) {
-            self.list(inst.dsts()[0], key);
+            self.list(inst.dsts()[0], key, expr.fingerprint());
         }
         self.push(inst);
     }
 
     #[inline]
-    fn list(&mut self, user: Reg, key: Reg) {
+    fn list(&mut self, user: Reg, key: Reg, fingerprint: u64) {
         if !self.is_variable(user) {
+            self.regs[user].bits = fingerprint;
             self.regs[user].next_user = self.regs[key].newest_user.replace(user);
         }
     }
@@ -55,7 +56,8 @@ impl Sweep<'_> {
     pub fn find(&self, expr: Expr) -> Option<Reg> {
         self.users(key(&expr).filter(|_| self.rules.share)?)
             .find(|&user| {
-                self.regs[user].op == Some(expr.op)
+                self.regs[user].bits == expr.fingerprint()
+                    && self.regs[user].op == Some(expr.op)
                     && self
                         .def(Val::Reg(user))
                         .is_some_and(|earlier| earlier.is_same(&expr))
@@ -102,7 +104,13 @@ impl Sweep<'_> {
             .map(|index| self.stored_at[index])
             .max();
         let earlier = self.users(address).find_map(|user| {
-            let (earlier, write) = (self.writer(user)?, self.regs[user].write);
+            let RegState {
+                op: None, write, ..
+            } = self.regs[user]
+            else {
+                return None;
+            };
+            let earlier = self.writer(user)?;
             let is_same = earlier.op == inst.op
                 && earlier.ty.family() == inst.ty.family()
                 && earlier.dsts().len() >= inst.dsts().len()
@@ -119,7 +127,7 @@ impl Sweep<'_> {
                 self.release(address);
             }
             _ => {
-                self.list(inst.dsts()[0], address);
+                self.list(inst.dsts()[0], address, 0);
                 self.push(inst);
             }
         }

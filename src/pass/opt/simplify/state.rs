@@ -5,7 +5,7 @@
 
 use super::Rules;
 use super::expr::{Expr, Operator, Val, ZERO};
-use crate::analysis::{BlockId, uniform_if};
+use crate::analysis::{BlockId, always_varies};
 use crate::diagnostic::Span;
 use crate::entity::EntityVec;
 use crate::ir::{AluOp, Function, Inst, Op, Reg, Type};
@@ -29,6 +29,8 @@ pub struct RegState {
     pub write: Moment,
     /// The operation of that write.
     pub op: Option<Operator>,
+    /// One of its sources is a constant.
+    has_constant: bool,
     /// The register to read in place of this one, which is no longer written.
     replacement: Option<Reg>,
     /// The last block that computes something which the value depends on, and which cannot move.
@@ -37,6 +39,8 @@ pub struct RegState {
     /// the next older one in the list that this register is in.
     pub newest_user: Option<Reg>,
     pub next_user: Option<Reg>,
+    /// Of a constant, its bits. Of a listed value, the [`Expr::fingerprint`] of its expression.
+    pub bits: u64,
 }
 
 impl RegState {
@@ -46,10 +50,12 @@ impl RegState {
             block: 0,
         },
         op: None,
+        has_constant: false,
         replacement: None,
         fixed_by: BlockId(0),
         newest_user: None,
         next_user: None,
+        bits: 0,
     };
 }
 
@@ -59,7 +65,7 @@ pub struct Sweep<'a> {
     pub cfg: &'a Cfg,
     pub rules: Rules,
     pub relaxed_math: bool,
-    pub has_regions: bool,
+
     /// Its places are those of the old body. Its counts of reads follow the rewrites, roughly.
     pub census: Census,
     pub regs: EntityVec<Reg, RegState>,
@@ -80,12 +86,16 @@ impl<'a> Sweep<'a> {
         rules: Rules,
         relaxed_math: bool,
     ) -> (Self, Vec<Inst>) {
-        let census = Census::new(function, cfg);
+        let mut census = Census::new(function, cfg);
+        let spare_regs = function.body.len() / 2;
+        census.regs.reserve(spare_regs);
+        let mut regs = Vec::with_capacity(function.reg_count() + spare_regs);
+        regs.resize(function.reg_count(), RegState::UNWRITTEN);
         let capacity = function.body.len() + function.body.len() / 4;
         let old = std::mem::replace(&mut function.body, Vec::with_capacity(capacity));
         let sweep = Sweep {
-            regs: EntityVec::filled(function.reg_count(), RegState::UNWRITTEN),
-            has_regions: old.iter().any(|inst| matches!(inst.op, Op::EndIf(_))),
+            regs: regs.into(),
+
             function,
             cfg,
             rules,
@@ -181,26 +191,34 @@ impl<'a> Sweep<'a> {
 
     #[inline]
     pub fn val(&self, reg: Reg) -> Val {
-        if matches!(self.census.regs[reg].kind, Kind::Constant | Kind::Variable)
-            && let Some(&Inst {
-                op: Op::LoadImm(bits),
-                ty,
-                ..
-            }) = self.reaching_write(reg)
-            && !matches!(ty, Type::BoolBit | Type::BoolUw)
-        {
-            return Val::Const(bits);
+        match self.census.regs[reg].kind {
+            Kind::Constant => Val::Const(self.regs[reg].bits),
+            Kind::Variable if self.regs[reg].op.is_none() => self.val_of_variable(reg),
+            _ => Val::Reg(reg),
         }
-        Val::Reg(reg)
+    }
+
+    fn val_of_variable(&self, reg: Reg) -> Val {
+        match self.reaching_write(reg) {
+            Some(
+                inst @ &Inst {
+                    op: Op::LoadImm(bits),
+                    ..
+                },
+            ) if is_lane_local(inst) => Val::Const(bits),
+            _ => Val::Reg(reg),
+        }
     }
 
     #[inline]
     pub fn expr_of(&self, inst: &Inst) -> Option<Expr> {
         let op = Operator::of(inst.op).filter(|_| is_lane_local(inst))?;
-        let mut args = [ZERO; 3];
-        for (arg, &reg) in args.iter_mut().zip(inst.srcs()) {
-            *arg = self.val(reg);
-        }
+        let args = match *inst.srcs() {
+            [a, b] => [self.val(a), self.val(b), ZERO],
+            [a] => [self.val(a), ZERO, ZERO],
+            [a, b, c] => [self.val(a), self.val(b), self.val(c)],
+            _ => return None,
+        };
         Some(Expr {
             op,
             ty: inst.ty,
@@ -241,6 +259,10 @@ impl<'a> Sweep<'a> {
     /// The same, if the second operand is a constant.
     #[inline]
     pub fn with_constant(&self, value: Val, op: AluOp) -> Option<(Val, u64)> {
+        let state = &self.regs[value.reg()?];
+        if !state.has_constant {
+            return None;
+        }
         let (a, b) = self.operands(value, op)?;
         Some((a, b.bits()?))
     }
@@ -305,7 +327,10 @@ impl<'a> Sweep<'a> {
     pub fn assign(&mut self, to: Reg, ty: Type, value: Val) {
         match value {
             _ if self.holds(to, value) => {}
-            Val::Const(bits) => self.push(Inst::new(Op::LoadImm(bits), ty, &[to], &[], self.span)),
+            Val::Const(bits) => self.push_constant(
+                Inst::new(Op::LoadImm(bits), ty, &[to], &[], self.span),
+                bits,
+            ),
             Val::Reg(from) if self.is_variable(to) || self.is_variable(from) => {
                 self.count_read(from);
                 self.push(Inst::new(
@@ -352,7 +377,10 @@ impl<'a> Sweep<'a> {
 
     fn emit_constant(&mut self, ty: Type, bits: u64) -> Reg {
         let reg = self.new_value(ty);
-        self.push(Inst::new(Op::LoadImm(bits), ty, &[reg], &[], self.span));
+        self.push_constant(
+            Inst::new(Op::LoadImm(bits), ty, &[reg], &[], self.span),
+            bits,
+        );
         reg
     }
 
@@ -367,32 +395,52 @@ impl<'a> Sweep<'a> {
     }
 
     /// Writes out `inst`, whose reads are counted already.
-    #[inline]
     pub fn push(&mut self, inst: Inst) {
         let write = Moment {
             written: self.written() + 1,
             block: self.block.0,
         };
-        let op = Operator::of(inst.op);
-        if !inst.dsts().is_empty() {
-            let mut varying = uniform_if(&inst).is_none();
-            let mut fixed_by = if op.is_some() { BlockId(0) } else { self.block };
-            for &source in inst.srcs() {
-                varying |= self.census.regs[source].varying;
-                fixed_by = fixed_by.max(self.fixed_by(source));
-            }
-            for &reg in inst.dsts() {
-                let (state, usage) = (&mut self.regs[reg], &mut self.census.regs[reg]);
-                (state.write, state.op, state.fixed_by) = (write, op, fixed_by);
-                if !usage.is_variable() {
-                    usage.varying = varying;
-                    if let Op::LoadImm(_) = inst.op {
-                        (usage.kind, state.fixed_by) = (Kind::Constant, BlockId(0));
-                    }
-                }
+        let (op, (dsts, srcs)) = (Operator::of(inst.op), inst.dsts_and_srcs());
+        let mut varying = always_varies(inst.op);
+        let mut fixed_by = if op.is_some() { BlockId(0) } else { self.block };
+        let mut has_constant = false;
+        for &source in srcs {
+            let usage = &self.census.regs[source];
+            varying |= usage.varying;
+            has_constant |= usage.kind == Kind::Constant;
+        }
+        // Only the loops that are open now are asked about.
+        if !self.loops.all().is_empty() {
+            fixed_by = srcs.iter().fold(fixed_by, |latest, &source| {
+                latest.max(self.fixed_by(source))
+            });
+        }
+        for &reg in dsts {
+            let (state, usage) = (&mut self.regs[reg], &mut self.census.regs[reg]);
+            (state.write, state.op) = (write, op);
+            (state.fixed_by, state.has_constant) = (fixed_by, has_constant);
+            if !usage.is_variable() {
+                (usage.varying, usage.kind) = (varying, Kind::Value);
             }
         }
         self.function.body.push(inst);
+    }
+
+    /// Writes out the `LOADI` of `bits`.
+    #[inline]
+    pub fn push_constant(&mut self, inst: Inst, bits: u64) {
+        let reg = inst.dsts()[0];
+        if self.is_variable(reg) || !is_lane_local(&inst) {
+            return self.push(inst);
+        }
+        self.function.body.push(inst);
+        let write = Moment {
+            written: self.written(),
+            block: self.block.0,
+        };
+        let (state, usage) = (&mut self.regs[reg], &mut self.census.regs[reg]);
+        (state.write, state.bits) = (write, bits);
+        (usage.varying, usage.kind) = (false, Kind::Constant);
     }
 
     /// The earliest block in which what `reg` now holds could have been known.
