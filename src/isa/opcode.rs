@@ -64,11 +64,17 @@ macro_rules! opcodes {
             }
 
             /// How many of `Inst::srcs` the opcode reads. Descriptors and jumps are not sources.
+            #[inline]
             pub fn source_count(self) -> usize {
+                // Two flat matches become two tables, where a nested one becomes jumps.
+                if let Opcode::Math(function) = self {
+                    return match function {
+                        $(MathFunction::$function => $function_sources,)*
+                    };
+                }
                 match self {
                     $(Opcode::$op => $sources,)*
-                    $(Opcode::Math(MathFunction::$function) => $function_sources,)*
-                    Opcode::Do | Opcode::Label(_) | Opcode::Undef => 0,
+                    _ => 0,
                 }
             }
 

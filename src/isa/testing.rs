@@ -6,11 +6,6 @@ use fastrand::Rng;
 
 use super::*;
 
-/// How many inputs a fuzzing test tries: `GBE_FUZZ_ITERATIONS`, or else a quick `default`.
-pub fn fuzz_iterations(default: u64) -> u64 {
-    std::env::var("GBE_FUZZ_ITERATIONS").map_or(default, |text| text.parse().expect("a number"))
-}
-
 pub enum Iga {
     Assemble,
     Disassemble,

@@ -1,8 +1,9 @@
 use fastrand::Rng;
 
 use super::*;
+use crate::fuzzing;
 use crate::ir::{Bti, ImageFact, Special};
-use crate::isa::testing::{fuzz_iterations, valid_arithmetic};
+use crate::isa::testing::valid_arithmetic;
 use crate::isa::{self, Opcode};
 use crate::machine::PayloadField;
 
@@ -119,7 +120,7 @@ fn fuzz_program_binaries() {
     let originals = Target::ALL.map(|target| example(target).to_bytes());
     let mut rng = Rng::with_seed(2);
     let mut accepted = 0;
-    let iterations = fuzz_iterations(3000);
+    let iterations = fuzzing::iterations(3000);
     for _ in 0..iterations {
         let mut bytes = rng.choice(&originals).unwrap().clone();
         for _ in 0..rng.u8(1..4) {

@@ -1,7 +1,8 @@
 use fastrand::Rng;
 
 use super::*;
-use crate::isa::testing::{Iga, fuzz_iterations, valid_arithmetic};
+use crate::fuzzing;
+use crate::isa::testing::{Iga, valid_arithmetic};
 use crate::isa::*;
 
 /// Some valid forms of every arithmetic opcode that `target` has, compacted where they can be.
@@ -11,7 +12,7 @@ fn samples(target: Target) -> Vec<Inst> {
     for &opcode in Opcode::ALL {
         if opcode.has_destination() && !opcode.is_send() && !opcode.is_pseudo() {
             let forms = std::iter::from_fn(|| valid_arithmetic(&mut rng, target, opcode));
-            insts.extend(forms.take(fuzz_iterations(12).min(400) as usize));
+            insts.extend(forms.take(fuzzing::iterations(12).min(400) as usize));
         }
     }
     // Keeps apart what may not be adjacent.
@@ -138,7 +139,7 @@ fn fuzz_instruction_words() {
         words.collect::<Vec<_>>()
     });
     let mut decoded = 0;
-    let iterations = fuzz_iterations(20_000);
+    let iterations = fuzzing::iterations(20_000);
     for _ in 0..iterations {
         let target = Target::ALL[rng.usize(..Target::ALL.len())];
         let [low, high] = rng.choice(&seeds[target as usize]).unwrap().0.0;

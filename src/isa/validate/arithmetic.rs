@@ -42,10 +42,9 @@ const COMPARE_TYPE: Rule = rule(44, "compare-type");
 /// Manual pp. 195, 213-214.
 const SELECT: Rule = rule(45, "select");
 
-pub(super) fn check(check: &mut Check) {
+pub(super) fn check(check: &mut Check, sources: Types) {
     use Opcode::*;
     let inst = check.inst;
-    let sources = Types::of_sources(inst);
     if inst.writes_any_accumulator() || inst.reads_any_accumulator() {
         accumulator(check, sources);
     }
@@ -71,7 +70,7 @@ pub(super) fn check(check: &mut Check) {
         F32to16 | F16to32 => types::half_by_opcode(check),
         Not | And | Or | Xor => {
             integers_only(check, sources);
-            let has_abs = inst.sources().iter().any(|source| source.abs);
+            let has_abs = check.sources.iter().any(|source| source.abs);
             let message = "from Gen8 a logic instruction takes no abs modifier";
             check.require(
                 !has_abs || !check.caps.negate_is_not,
@@ -151,7 +150,7 @@ fn accumulator(check: &mut Check, sources: Types) {
     );
     let is_implicit = inst.writes_accumulator || matches!(inst.opcode, Mac | Mach);
     let mut holds_dwords = is_implicit && sources.meets(DWORDS);
-    for operand in [&inst.dst].into_iter().chain(inst.sources()) {
+    for operand in [&inst.dst].into_iter().chain(check.sources) {
         if let Base::Accumulator(number) = operand.base {
             let is_dword = DWORDS.has(operand.ty);
             holds_dwords |= is_dword;
@@ -285,7 +284,7 @@ fn math(check: &mut Check, function: MathFunction, sources: Types) {
         &MATH,
         "before Gen8, `math` writes a packed destination",
     );
-    for (index, source) in inst.sources().iter().enumerate() {
+    for (index, source) in check.sources.iter().enumerate() {
         let is_immediate = matches!(source.base, Base::Immediate(_));
         let message = "`math` reads direct general registers, or from Gen8 an immediate src1";
         check.require(
@@ -319,8 +318,8 @@ fn math(check: &mut Check, function: MathFunction, sources: Types) {
     );
     let is_alike = sources.is_only(Types::of(&[D])) || sources.is_only(Types::of(&[UD]));
     check.require(is_alike, &DIVIDE, "integer division takes two D or two UD");
-    let is_plain = !inst
-        .sources()
+    let is_plain = !check
+        .sources
         .iter()
         .any(|source| source.negate || source.abs);
     check.require(

@@ -74,6 +74,7 @@ impl fmt::Display for Violation {
 
 /// Every violation in a kernel's code, in order.
 pub fn validate(target: Target, body: &[Inst]) -> Vec<Violation> {
+    let caps = target.caps();
     let mut violations = Vec::new();
     let mut sequence = sequence::Sequence::new(body);
     for (index, inst) in body.iter().enumerate() {
@@ -81,11 +82,12 @@ pub fn validate(target: Target, body: &[Inst]) -> Vec<Violation> {
             sequence.pass_marker(inst);
             continue;
         }
-        let caps = target.caps();
+
         let check = &mut Check {
             target,
             caps,
             inst,
+            sources: inst.sources(),
             index,
             violations: &mut violations,
         };
@@ -93,9 +95,10 @@ pub fn validate(target: Target, body: &[Inst]) -> Vec<Violation> {
         if inst.opcode.is_send() {
             messages::check(check);
         } else if inst.opcode.has_destination() {
+            let sources = types::Types::of_operands(check.sources);
             regions::check(check);
-            types::check(check);
-            arithmetic::check(check);
+            types::check(check, sources);
+            arithmetic::check(check, sources);
         } else {
             control::check(check);
         }
@@ -109,6 +112,8 @@ struct Check<'a> {
     target: Target,
     caps: &'static Capabilities,
     inst: &'a Inst,
+    /// The sources that the opcode reads.
+    sources: &'a [Operand],
     index: usize,
     violations: &'a mut Vec<Violation>,
 }

@@ -31,7 +31,7 @@ const THREE_SOURCE_REGION: Rule = rule(22, "three-source-region");
 pub(super) fn check(check: &mut Check) {
     let inst = check.inst;
     let written = destination(check);
-    for (index, source) in inst.sources().iter().enumerate() {
+    for (index, source) in check.sources.iter().enumerate() {
         match source.base {
             Base::Immediate(_) => continue,
             Base::Grf(_) | Base::Virtual(_) => {}
@@ -50,7 +50,7 @@ pub(super) fn check(check: &mut Check) {
         }
         direct_source(check, source, written);
     }
-    if inst.opcode.source_count() == 3 || inst.opcode.is_macro() {
+    if check.sources.len() == 3 || inst.opcode.is_macro() {
         align16(check);
     }
 }
@@ -174,8 +174,12 @@ fn direct_source(check: &mut Check, source: &Operand, written: u32) {
     let channels = check.inst.exec_size;
     let mut length = size;
     if region != Region::SCALAR {
-        region_shape(check, region);
-        length += region.element(channels.saturating_sub(1)) * size;
+        if region == Region::new(8, 8, 1) && channels >= 8 {
+            length = u32::from(channels) * size;
+        } else {
+            region_shape(check, region);
+            length += region.element(channels.saturating_sub(1)) * size;
+        }
         let start = offset % GRF;
         check.require(
             start + length <= 2 * GRF,
@@ -198,7 +202,7 @@ fn direct_source(check: &mut Check, source: &Operand, written: u32) {
         &SPAN,
         "a source must end by r127",
     );
-    if written == 2 {
+    if written == 2 && are_near(&check.inst.dst, source) {
         let second_half = offset + region.element(channels / 2) * size..offset + length;
         let dst = &check.inst.dst;
         let first_half = u32::from(dst.offset)..(u32::from(dst.offset) / GRF + 1) * GRF;
@@ -215,6 +219,14 @@ fn direct_source(check: &mut Check, source: &Operand, written: u32) {
     }
 }
 
+/// A quick test that passes every two operands that can overlap.
+fn are_near(a: &Operand, b: &Operand) -> bool {
+    let start = |operand: &Operand| Some(general_origin(operand)? + u64::from(operand.offset));
+    start(a)
+        .zip(start(b))
+        .is_some_and(|(a, b)| a.abs_diff(b) < u64::from(2 * GRF))
+}
+
 fn source_in_two_registers(check: &mut Check, source: &Operand, written: u32) {
     let Inst { dst, exec_size, .. } = check.inst;
     let region = source.region;
@@ -224,7 +236,8 @@ fn source_in_two_registers(check: &mut Check, source: &Operand, written: u32) {
         u32::from(region.width.saturating_sub(1)) * u32::from(region.horizontal) * size + size;
     let rows = u32::from(*exec_size >> region.width.trailing_zeros().min(7));
     let row_step = u32::from(region.vertical) * size;
-    let rows_fit = (0..rows).all(|row| (start + row * row_step) % GRF + row_length <= GRF);
+    let tiles = start == 0 && row_step == GRF && row_length <= GRF;
+    let rows_fit = tiles || (0..rows).all(|row| (start + row * row_step) % GRF + row_length <= GRF);
     check.require(
         rows_fit,
         &ROW,
@@ -246,7 +259,7 @@ fn source_in_two_registers(check: &mut Check, source: &Operand, written: u32) {
         let message = "with a source in two registers, writes must fall in one half of the destination or evenly in both";
         check.require(in_one || even, &OWORD_SPLIT, message);
     } else if written == 2 && !check.caps.free_source_span {
-        let same_offset = check.inst.opcode.source_count() == 1 || place(middle) == start + GRF;
+        let same_offset = check.sources.len() == 1 || place(middle) == start + GRF;
         let message = "each destination register must be fed from one source register, at the same offset in both";
         check.require(is_halved() && same_offset, &SOURCE_SPAN, message);
     }
@@ -283,7 +296,7 @@ fn align16(check: &mut Check) {
     let inst = check.inst;
     let message = "every operand must be a direct general register";
     check.require(
-        is_general(&inst.dst) && inst.sources().iter().all(is_general),
+        is_general(&inst.dst) && check.sources.iter().all(is_general),
         &THREE_SOURCE,
         message,
     );
@@ -296,7 +309,7 @@ fn align16(check: &mut Check) {
         let is_whole = |source: &Operand| {
             source.offset.is_multiple_of(GRF_BYTES) && !source.region.is_scalar()
         };
-        let fits = inst.dst.offset.is_multiple_of(GRF_BYTES) && inst.sources().iter().all(is_whole);
+        let fits = inst.dst.offset.is_multiple_of(GRF_BYTES) && check.sources.iter().all(is_whole);
         check.require(
             fits,
             &THREE_SOURCE,
@@ -312,7 +325,7 @@ fn align16(check: &mut Check) {
         &THREE_SOURCE,
         message,
     );
-    for source in inst.sources() {
+    for source in check.sources {
         let region = source.region;
         if region.is_scalar() {
             check.require(

@@ -44,9 +44,9 @@ impl Types {
     }
 
     #[inline]
-    pub fn of_sources(inst: &Inst) -> Types {
+    pub fn of_operands(operands: &[Operand]) -> Types {
         Types(
-            inst.sources()
+            operands
                 .iter()
                 .fold(0, |set, source| set | 1 << source.ty as u16),
         )
@@ -76,9 +76,8 @@ pub(super) const FLOATS: Types = Types::of(&[HF, F, DF, VF]);
 const INTEGERS: Types = Types(!FLOATS.0);
 const FOUR_BYTES: Types = Types::of(&[UD, D, F, VF]);
 
-pub(super) fn check(check: &mut Check) {
+pub(super) fn check(check: &mut Check, sources: Types) {
     let inst = check.inst;
-    let sources = Types::of_sources(inst);
     let all = sources.with(inst.dst.ty);
     let message = "integer and float sources cannot be mixed";
     check.require(
@@ -111,7 +110,7 @@ pub(super) fn check(check: &mut Check) {
     if inst.dst.ty.bytes() < 8 && !(all.has(HF) && all.has(F)) {
         narrowing(check, sources);
     }
-    for (index, source) in inst.sources().iter().enumerate() {
+    for (index, source) in check.sources.iter().enumerate() {
         if let Base::Immediate(_) = source.base {
             immediate(check, index, source);
         } else {
@@ -186,8 +185,8 @@ fn half(check: &mut Check, all: Types) {
             &MIXED_FLOAT,
             message,
         );
-        let is_direct = !inst
-            .sources()
+        let is_direct = !check
+            .sources
             .iter()
             .any(|source| matches!(source.base, Base::Indirect { .. }));
         check.require(
@@ -208,7 +207,7 @@ fn half(check: &mut Check, all: Types) {
 
 fn immediate(check: &mut Check, index: usize, source: &Operand) {
     let inst = check.inst;
-    let count = inst.opcode.source_count();
+    let count = check.sources.len();
     check.require(
         index + 1 == count,
         &IMMEDIATE,

@@ -1,5 +1,7 @@
 //! From an instruction to its 128 bits.
 
+mod align16;
+
 use super::layout::{self, operand as field, *};
 use super::{BitsError, NATIVE_BYTES};
 use crate::isa::*;
@@ -12,43 +14,54 @@ const NO_SUCH_REGISTER: BitsError = BitsError("a register number is out of range
 const OUT_OF_RANGE: BitsError = BitsError("the branch is out of range");
 
 pub fn native(target: Target, inst: &Inst) -> Result<Word> {
-    let mut encoder = Encoder {
-        target,
-        layout: Layout::of(target),
-        inst,
-        word: Word::default(),
-    };
-    match inst.extra {
-        Extra::Branch { jip, uip } if inst.opcode.is_branch() => encoder.branch(jip, uip)?,
-        Extra::Send(descriptor) if inst.opcode.is_send() => encoder.send(&descriptor)?,
-        Extra::Macro(accumulators) if inst.opcode.is_macro() => encoder.macro_step(accumulators)?,
-        Extra::None => encoder.plain()?,
-        _ => return Err(BitsError("the opcode takes no such operand")),
+    if target.caps().gen8_encoding {
+        Encoder::<true>::encode(target, inst)
+    } else {
+        Encoder::<false>::encode(target, inst)
     }
-    encoder.header()?;
-    Ok(encoder.word)
 }
 
-struct Encoder<'a> {
+/// The layout is a constant, so that each field costs a shift.
+struct Encoder<'a, const IS_GEN8: bool> {
     target: Target,
-    layout: &'static Layout,
     inst: &'a Inst,
     word: Word,
 }
 
-impl Encoder<'_> {
+impl<const IS_GEN8: bool> Encoder<'_, IS_GEN8> {
+    const LAYOUT: &'static Layout = if IS_GEN8 { &GEN8 } else { &GEN7 };
+
+    fn encode(target: Target, inst: &Inst) -> Result<Word> {
+        let mut encoder = Encoder::<IS_GEN8> {
+            target,
+            inst,
+            word: Word::default(),
+        };
+        match inst.extra {
+            Extra::Branch { jip, uip } if inst.opcode.is_branch() => encoder.branch(jip, uip)?,
+            Extra::Send(descriptor) if inst.opcode.is_send() => encoder.send(&descriptor)?,
+            Extra::Macro(accumulators) if inst.opcode.is_macro() => {
+                encoder.macro_step(accumulators)?
+            }
+            Extra::None => encoder.plain()?,
+            _ => return Err(BitsError("the opcode takes no such operand")),
+        }
+        encoder.header()?;
+        Ok(encoder.word)
+    }
+
     fn beignet_fill(&self) -> bool {
         self.inst.spelling.has(Spelling::BEIGNET_FILL)
     }
 
     fn header(&mut self) -> Result {
-        let (inst, layout) = (self.inst, self.layout);
+        let (inst, layout) = (self.inst, Self::LAYOUT);
         let is_three_source = inst.opcode.source_count() == 3;
         let exec_size = match inst.exec_size {
             1 if self.is_masked_scalar() => (16 / inst.dst.ty.bytes().max(4)) as u8,
             size => size,
         };
-        let exec_size = log2(exec_size, 16, "the execution size is not 1, 2, 4, 8 or 16")?;
+        let exec_size = size_code(exec_size)?;
         if inst.first_channel & !0b11100 != 0 {
             return Err(BitsError(
                 "the first channel is not a multiple of 4 below 32",
@@ -125,26 +138,33 @@ impl Encoder<'_> {
         }
     }
 
-    #[inline]
     fn operands(&mut self, dst: &Operand, sources: &[Operand]) -> Result {
-        let layout = self.layout;
+        let layout = Self::LAYOUT;
         let mut body = self.register(&layout.dst, dst)?;
         // A null destination has no stride to speak of, but the field may not be zero.
         let stride = dst.region.horizontal.max(u8::from(dst.base == Base::Null));
         body.put(field::DST_STRIDE, stride_code(stride, 4)?);
         self.word.put(layout.dst.body, body.0[0] as u32);
-        for (index, (source, slot)) in sources.iter().zip(&layout.srcs).enumerate() {
-            match source.immediate_bits() {
-                None => self.register_source(slot, source)?,
-                Some(bits) if index + 1 == sources.len() => self.immediate(index, source, bits)?,
-                Some(_) => return Err(BitsError("only the last source can be an immediate")),
+        match sources {
+            [only] => self.last_source::<0>(only),
+            [first, second] => {
+                self.register_source(&layout.srcs[0], first)?;
+                self.last_source::<1>(second)
             }
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    #[inline(always)]
+    fn last_source<const INDEX: usize>(&mut self, source: &Operand) -> Result {
+        match source.immediate_bits() {
+            None => self.register_source(&Self::LAYOUT.srcs[INDEX], source),
+            Some(bits) => self.immediate(INDEX, source, bits),
+        }
     }
 
     /// Sets a register's file and type, and returns the start of its body.
-    #[inline]
+    #[inline(always)]
     fn register(&mut self, slot: &Slot, operand: &Operand) -> Result<Word> {
         let ty = REGISTER_TYPES
             .code(operand.ty, slot.ty)
@@ -184,7 +204,7 @@ impl Encoder<'_> {
         Ok(body)
     }
 
-    #[inline]
+    #[inline(always)]
     fn register_source(&mut self, slot: &Slot, source: &Operand) -> Result {
         let region = source.region;
         let vertical = match region.vertical {
@@ -195,17 +215,15 @@ impl Encoder<'_> {
         body.put(field::ABS, source.abs);
         body.put(field::NEGATE, source.negate);
         body.put(field::HORIZONTAL, stride_code(region.horizontal, 4)?);
-        body.put(
-            field::WIDTH,
-            log2(region.width, 16, "a region's width is not 1, 2, 4, 8 or 16")?,
-        );
+        body.put(field::WIDTH, size_code(region.width)?);
         body.put(field::VERTICAL, vertical);
         self.word.put(slot.body, body.0[0] as u32);
         Ok(())
     }
 
+    #[inline(always)]
     fn immediate(&mut self, index: usize, source: &Operand, bits: u64) -> Result {
-        let slot = &self.layout.srcs[index];
+        let slot = &Self::LAYOUT.srcs[index];
         let ty = IMMEDIATE_TYPES
             .code(source.ty, slot.ty)
             .ok_or(NO_SUCH_TYPE)?;
@@ -229,7 +247,7 @@ impl Encoder<'_> {
         };
         self.word.put(IMMEDIATE, upper << 16 | bits as u32);
         if index == 0 {
-            self.word.put(self.layout.srcs[1].ty, ty);
+            self.word.put(Self::LAYOUT.srcs[1].ty, ty);
         }
         Ok(())
     }
@@ -253,7 +271,7 @@ impl Encoder<'_> {
         let bits = Operand::immediate(descriptor.bits.into(), DataType::UD);
         self.operands(&inst.dst, &[inst.srcs[0], bits])?;
         if self.beignet_fill() {
-            self.word.clear(self.layout.srcs[1].file);
+            self.word.clear(Self::LAYOUT.srcs[1].file);
         }
         Ok(())
     }
@@ -276,7 +294,7 @@ impl Encoder<'_> {
         let (inst, word) = (self.inst, &mut self.word);
         let (dst_is_grf, dst) = whole_register(&inst.dst)?;
         let (second_is_grf, second) = whole_register(&inst.srcs[1])?;
-        let type_field = self.layout.dst.ty;
+        let type_field = Self::LAYOUT.dst.ty;
         word.put(
             type_field,
             REGISTER_TYPES
@@ -318,7 +336,7 @@ impl Encoder<'_> {
         } else {
             Operand::new(Base::Null, DataType::D, Region::SCALAR)
         };
-        if !self.target.caps().gen8_encoding {
+        if !IS_GEN8 {
             let ty = if self.beignet_fill() {
                 DataType::D
             } else {
@@ -358,116 +376,6 @@ impl Encoder<'_> {
         };
         self.operands(&dst, &[ip, Operand::immediate(bits.into(), DataType::D)])
     }
-
-    fn macro_step(&mut self, accumulators: [MacroAccumulator; 4]) -> Result {
-        if accumulators
-            .iter()
-            .any(|accumulator| accumulator.0 > MacroAccumulator::NONE.0)
-        {
-            return Err(NO_SUCH_REGISTER);
-        }
-        let inst = self.inst;
-        if inst.opcode == Opcode::Madm {
-            return self.three_source(Some(accumulators));
-        }
-        // In Align16 a source has only a vertical stride, which steps over 16 bytes.
-        let sources = inst.srcs.map(|source| {
-            let row = if self.beignet_fill() {
-                4
-            } else {
-                16 / source.ty.bytes() as u8
-            };
-            let vertical = if source.region.is_scalar() { 0 } else { row };
-            Operand {
-                region: Region::new(vertical, 1, 0),
-                ..source
-            }
-        });
-        let sources = &sources[..inst.opcode.source_count()];
-        let layout = self.layout;
-        let slots = [&layout.dst, &layout.srcs[0], &layout.srcs[1]];
-        self.operands(&inst.dst, sources)?;
-        self.word.put(ALIGN16, true);
-        for (index, operand) in [&inst.dst].into_iter().chain(sources).enumerate() {
-            if !matches!(operand.base, Base::Grf(_)) || operand.offset % 16 != 0 {
-                return Err(BitsError(
-                    "a macro's operand does not start half a general register",
-                ));
-            }
-            let place = field::MACRO_ACCUMULATOR.within(slots[index].body);
-            self.word.put(place, accumulators[index].0);
-        }
-        Ok(())
-    }
-
-    /// Whether the instruction is a scalar in Align16, which runs on the 16 bytes around its
-    /// destination and masks the others out.
-    fn is_masked_scalar(&self) -> bool {
-        let inst = self.inst;
-        inst.exec_size == 1
-            && inst.opcode.source_count() == 3
-            && inst.opcode != Opcode::Madm
-            && !self.beignet_fill()
-    }
-
-    fn three_source(&mut self, accumulators: Option<[MacroAccumulator; 4]>) -> Result {
-        use layout::three_source::*;
-        let (inst, layout) = (self.inst, self.layout);
-        let type_code = |ty, field| THREE_SOURCE_TYPES.code(ty, field).ok_or(NO_SUCH_TYPE);
-        let mut dst = dword_address(&inst.dst)?;
-        let mut mask = accumulators.map_or(0xf, |all| all[0].0);
-        if self.is_masked_scalar() {
-            mask = (if inst.dst.ty == DataType::DF { 3 } else { 1 }) << (dst % 4);
-            dst -= dst % 4;
-        }
-        let (source_type, dst_type) = (layout.three_source_type, layout.three_source_dst_type);
-        self.word.put(ALIGN16, true);
-        self.word.put(WRITE_MASK, mask);
-        self.word.put(DST_DWORD, dst);
-        self.word.put(DST_NUMBER, dst / 8);
-        self.word.put(dst_type, type_code(inst.dst.ty, dst_type)?);
-        self.word
-            .put(source_type, type_code(inst.srcs[0].ty, source_type)?);
-        let mut modifiers = 0;
-        for (index, source) in inst.srcs.iter().enumerate() {
-            let accumulator = accumulators.map(|all| all[index + 1]);
-            let body = self.three_source_body(source, accumulator)?;
-            self.word.put(SOURCES[index], body);
-            modifiers |= (u32::from(source.abs) | u32::from(source.negate) << 1) << (2 * index);
-        }
-        self.word.put(layout.three_source_modifiers, modifiers);
-        let can_mix =
-            |ty| self.target.caps().mixed_half && matches!(ty, DataType::F | DataType::HF);
-        for (source, is_half) in inst.srcs[1..].iter().zip(HALF_SOURCES) {
-            if source.ty != inst.srcs[0].ty && !(can_mix(source.ty) && can_mix(inst.srcs[0].ty)) {
-                return Err(BitsError("the sources share one type field"));
-            }
-            self.word.put(is_half, source.ty == DataType::HF);
-        }
-        Ok(())
-    }
-
-    fn three_source_body(
-        &self,
-        source: &Operand,
-        accumulator: Option<MacroAccumulator>,
-    ) -> Result<u32> {
-        use layout::three_source::*;
-        let mut address = dword_address(source)?;
-        let mut replicate = source.region.is_scalar();
-        let mut swizzle = accumulator.map_or(XYZW, |accumulator| accumulator.0.into());
-        if replicate && source.ty == DataType::DF && self.is_masked_scalar() {
-            swizzle = DOUBLE_SWIZZLES[usize::from(address % 4 != 0)];
-            address -= address % 4;
-            replicate = false;
-        }
-        let mut body = Word::default();
-        body.put(REPLICATE, replicate);
-        body.put(SWIZZLE, swizzle);
-        body.put(DWORD, address);
-        body.put(NUMBER, address / 8);
-        Ok(body.0[0] as u32)
-    }
 }
 
 fn beignet_null(ty: DataType) -> Operand {
@@ -475,7 +383,7 @@ fn beignet_null(ty: DataType) -> Operand {
 }
 
 /// The file of a direct register, and the place of its first byte in that file.
-#[inline]
+#[inline(always)]
 fn direct_address(operand: &Operand) -> Result<(u32, u32)> {
     let offset = u32::from(operand.offset);
     let (file, number, extra_bytes, end) = match operand.base {
@@ -500,7 +408,7 @@ fn direct_address(operand: &Operand) -> Result<(u32, u32)> {
         Base::Architecture(number) => (file::ARCHITECTURE, number.into(), 0, 256),
         Base::Virtual(_) | Base::Flag(Flag::Virtual(_)) => return Err(NOT_PHYSICAL),
         Base::Immediate(_) | Base::Indirect { .. } => {
-            return Err(BitsError("the operand must be a direct register"));
+            return Err(BitsError("the operand must be a register"));
         }
     };
     let address = number * 32 + extra_bytes + offset;
@@ -510,32 +418,34 @@ fn direct_address(operand: &Operand) -> Result<(u32, u32)> {
     Ok((file, address))
 }
 
-fn dword_address(operand: &Operand) -> Result<u32> {
-    match direct_address(operand)? {
-        (file::GENERAL, address) if address % u32::from(operand.ty.bytes().max(4)) == 0 => {
-            Ok(address / 4)
-        }
-        _ => Err(BitsError(
-            "a three-source operand is misaligned, or not a general register",
-        )),
-    }
-}
-
-#[inline]
-fn log2(value: u8, most: u8, complaint: &'static str) -> Result<u32> {
-    if value.is_power_of_two() && value <= most {
-        Ok(value.trailing_zeros())
-    } else {
-        Err(BitsError(complaint))
-    }
-}
-
-#[inline]
+/// The code of a stride: 0 for 0, and one more than the logarithm of a power of two up to `most`.
+#[inline(always)]
 fn stride_code(stride: u8, most: u8) -> Result<u32> {
-    match stride {
-        0 => Ok(0),
-        _ => Ok(log2(stride, most, "a stride is too large, or not a power of two")? + 1),
+    static CODES: [u8; 256] = {
+        let (mut codes, mut log) = ([u8::MAX; 256], 0);
+        codes[0] = 0;
+        while log < 8 {
+            codes[1 << log] = log + 1;
+            log += 1;
+        }
+        codes
+    };
+    let code = u32::from(CODES[usize::from(stride)]);
+    if code > most.ilog2() + 1 {
+        return Err(BitsError("a stride is too large, or not a power of two"));
     }
+    Ok(code)
+}
+
+/// The code of an execution size or a region's width.
+#[inline(always)]
+fn size_code(size: u8) -> Result<u32> {
+    let code = stride_code(size, 16)
+        .ok()
+        .and_then(|code| code.checked_sub(1));
+    code.ok_or(BitsError(
+        "an execution size or a width is not 1, 2, 4, 8 or 16",
+    ))
 }
 
 fn predicate_code(mode: PredicateMode, align16: bool) -> Result<u32> {
