@@ -112,8 +112,6 @@ pub struct Capabilities {
     pub max_scratch: u32,
     /// Scratch sizes are powers of two from this one; if `None`, multiples of 1 KiB.
     pub min_scratch_power: Option<u32>,
-    /// The most GRFs that one scratch message moves.
-    pub max_scratch_block: u8,
 }
 
 impl Capabilities {
@@ -160,7 +158,6 @@ const GEN7: Capabilities = Capabilities {
     barrier_id_mask: 0x0f00_0000,
     max_scratch: 12 * 1024,
     min_scratch_power: None,
-    max_scratch_block: 4,
 };
 
 const GEN75: Capabilities = Capabilities {
@@ -192,7 +189,6 @@ const GEN8: Capabilities = Capabilities {
     flat_addresses: true,
     manual_slm_offset: false,
     min_scratch_power: Some(1024),
-    max_scratch_block: 8,
     ..GEN75
 };
 

@@ -14,7 +14,6 @@ mod write;
 pub use assemble::{assemble, assembly, raw_code};
 pub use disassemble::disassemble;
 pub use patch::Patch;
-pub use read::ReadError;
 
 use crate::ir::{Reloc, SamplerSource, SimdWidth};
 use crate::isa::Target;

@@ -101,7 +101,7 @@ pub mod operand {
     /// In a macro instruction, the low bits of the subregister.
     pub const MACRO_ACCUMULATOR: Field = bits(3, 0);
     pub const DST_STRIDE: Field = bits(14, 13);
-    pub const DST_INDIRECT: Field = bit(15);
+
     pub const ABS: Field = bit(13);
     pub const NEGATE: Field = bit(14);
     pub const INDIRECT: Field = bit(15);

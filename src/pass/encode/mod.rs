@@ -27,7 +27,9 @@ pub const OPTIONS: &[PassOption] = &[
 const MOST_ERRORS: usize = 20;
 
 pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
-    let curbe_size = resources::complete(function)?;
+    let curbe_size = resources::complete_payload(function)?;
+    resources::check_scratch(function)?;
+    resources::declare_memory(function, cx);
     let mut body = errata::Mended::new(function.target, function.body.len() + PADDING_NOPS);
     nesting::resolve(&function.body, &mut function.labels, &mut body)?;
     function.body = body.finish();
