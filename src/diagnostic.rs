@@ -170,6 +170,13 @@ pub fn nearest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S
         .map(|(_, candidate)| candidate)
 }
 
+/// Whether to colour what goes to `stream`: it is a terminal, and `NO_COLOR` is unset or empty.
+pub(crate) fn wants_color(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|value| value != "dumb")
+}
+
 /// The file that spans point into.
 #[derive(Clone, Copy, Debug)]
 pub struct Source<'a> {
@@ -184,9 +191,7 @@ impl Source<'_> {
         if diagnostics.is_empty() {
             return;
         }
-        let in_color = io::stderr().is_terminal()
-            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let rendered = self.emit(diagnostics, in_color);
+        let rendered = self.emit(diagnostics, wants_color(&io::stderr()));
         // There is nowhere left to tell of a failure to write to standard error.
         let _ = io::stderr().write_all(rendered.as_bytes());
     }

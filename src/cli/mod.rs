@@ -17,7 +17,9 @@ pub(crate) use check::Args as CheckArgs;
 pub use check::check;
 pub use lit::lit;
 pub use opt::opt;
-pub(crate) use output::{wants_color, write_atomically};
+pub(crate) use output::write_atomically;
+
+pub(crate) use crate::diagnostic::wants_color;
 pub use reduce::reduce;
 pub use run::run;
 pub use stress::stress;

@@ -1,18 +1,11 @@
-//! How the tools write: whole files or none, colour only where wanted, and no noise on a closed pipe.
+//! How the tools write: whole files or none, and no noise on a closed pipe.
 
 use std::fs;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 /// Linux gives up on a chain of symbolic links at this length.
 const MAX_LINKS: usize = 40;
-
-/// Whether to colour what goes to `stream`: it is a terminal, and `NO_COLOR` is unset or empty.
-pub(crate) fn wants_color(stream: &impl IsTerminal) -> bool {
-    stream.is_terminal()
-        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").is_none_or(|value| value != "dumb")
-}
 
 /// Undoes Rust's ignoring of `SIGPIPE`, under which `tool | head` ends in a write error.
 pub(super) fn end_quietly_on_closed_pipe() {

@@ -19,7 +19,13 @@ pub fn pick_dumps(log: &str, warnings: &mut Vec<Diagnostic>) -> Result<String, D
     }
     let mut picked: Vec<u8> = log
         .bytes()
-        .map(|byte| if byte == b'\n' { byte } else { b' ' })
+        .map(|byte| {
+            if matches!(byte, b'\n' | b'\r') {
+                byte
+            } else {
+                b' '
+            }
+        })
         .collect();
     let mut kept: FxHashMap<&str, &Dump> = FxHashMap::default();
     let lines_of = |dump: &Dump| Vec::from_iter(dump.iter().map(|line| log[line.clone()].trim()));
@@ -53,12 +59,16 @@ fn find_dumps(log: &str) -> Vec<Dump> {
     let mut is_open = false;
     let mut margin = "";
     let mut start = 0;
-    for line in log.split_inclusive('\n') {
+    for line in log.split_inclusive(['\n', '\r']) {
         let end = start + line.len();
         if let Some(column) = line.find(BEGIN) {
-            dumps.push(Vec::from_iter([start + column..end]));
+            let heading = start + column..end;
+            dumps.push(vec![heading]);
             is_open = true;
-        } else if let Some(dump) = dumps.last_mut().filter(|_| is_open) {
+        } else if let Some(dump) = dumps
+            .last_mut()
+            .filter(|_| is_open && !line.trim().is_empty())
+        {
             // The application may leave text before the first line, so the second shows the margin.
             if dump.len() == 1 {
                 margin = line.find("## ").map_or("", |column| &line[..column]);

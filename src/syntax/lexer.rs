@@ -39,10 +39,11 @@ pub fn span(lexer: &Lexer<'_, Token>) -> Span {
 
 /// The variants with no pattern are what `head` makes of the first word of a line.
 ///
-/// Byte order marks and no-break spaces, which come with pasted text, count as spaces.
+/// Byte order marks, no-break spaces and colour codes, which come with pasted text, count as spaces.
 #[derive(Logos, Clone, Copy, Debug, PartialEq)]
 #[logos(skip r"[ \t\x0c\u{a0}\u{feff}]+")]
 #[logos(skip(r"(;|#|//)[^\r\n]*", allow_greedy = true))]
+#[logos(skip r"\x1b\[[0-9;]*[mK]")]
 #[logos(subpattern gap = r"[ \t\u{a0}]+")]
 pub enum Token {
     #[regex(r"\r\n|\n|\r")]

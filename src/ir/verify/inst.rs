@@ -178,7 +178,7 @@ impl Checker<'_> {
 fn check_type(inst: &Inst) -> Checked {
     let may_lack_type = || matches!(inst.op, Op::SubGroup(_) | Op::WorkGroup { .. });
     match inst.op.types() {
-        Some(class) if !class.accepts(inst.ty) && !(inst.ty == Type::None && may_lack_type()) => {
+        Some(class) if !(class.accepts(inst.ty) || inst.ty == Type::None && may_lack_type()) => {
             Err(type_error(inst, class).into())
         }
         _ => Ok(()),

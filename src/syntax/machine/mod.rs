@@ -80,11 +80,12 @@ impl Reader<'_> {
         let gen_ir = &mut self.gen_ir.function;
         if self.scope == Scope::Machine
             || gen_ir.reg_count() > Special::ALL.len()
+            || !gen_ir.arg_regs.is_empty()
             || !gen_ir.body.is_empty()
         {
             return self.error(
                 self.head,
-                "`.target` must come once, before the function's registers and instructions",
+                "`.target` must come once, before the function's registers, arguments and instructions",
             );
         }
         self.machine.function.interface = mem::take(&mut gen_ir.interface);
