@@ -205,8 +205,10 @@ impl Searcher {
         };
         self.steps += 4 + expected.len() / 16;
         let end = start + expected.len();
+        // In FileCheck, a reuse on the same line never ignores case.
+        let ignore_case = self.ignore_case && matches!(element, Element::Text(_));
         let is_there = input.get(start..end).is_some_and(|text| {
-            text == expected || (self.ignore_case && text.eq_ignore_ascii_case(expected))
+            text == expected || (ignore_case && text.eq_ignore_ascii_case(expected))
         });
         ends.extend(is_there.then_some(end..end + 1));
         Ok(())

@@ -1,6 +1,7 @@
 //! The command line of `gbe-check`.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -69,30 +70,50 @@ pub fn check() -> ExitCode {
         true => Box::new(Ansi::new(stderr)),
         false => Box::new(NoColor::new(stderr)),
     };
-    let status = run(&args, &mut out).and_then(|status| out.flush().map(|()| status));
+    let status = args
+        .run(Path::new("."), &mut io::stdin(), &mut out)
+        .and_then(|status| out.flush().map(|()| status));
     ExitCode::from(status.unwrap_or(Status::Invalid) as u8)
 }
 
-fn run(args: &Args, out: &mut dyn WriteColor) -> io::Result<Status> {
-    let read = |path| read(path, args.options.strict_whitespace);
-    let texts = (args.check_file.as_deref())
-        .ok_or_else(|| "no check file is named; see --help".to_owned())
-        .and_then(|checks| Ok((read(checks)?, read(&args.input_file)?)));
-    match texts {
-        Ok((checks, input)) => check::run(&checks, &input, &args.options, out),
-        Err(message) => check::write_error(out, message).map(|()| Status::Invalid),
+impl Args {
+    /// Whether [`Args::run`] does all that these arguments ask for, with no colour.
+    pub fn is_plain_check(&self) -> bool {
+        self.color != Some(true) && self.options.dump_mode() != DumpMode::Help
+    }
+
+    /// Reads the files, as seen from `folder`, and checks the input.
+    pub fn run(
+        &self,
+        folder: &Path,
+        stdin: &mut dyn Read,
+        out: &mut dyn WriteColor,
+    ) -> io::Result<Status> {
+        let mut read = |path| read(path, folder, stdin, self.options.strict_whitespace);
+        let texts = (self.check_file.as_deref())
+            .ok_or_else(|| "no check file is named; see --help".to_owned())
+            .and_then(|checks| Ok((read(checks)?, read(&self.input_file)?)));
+        match texts {
+            Ok((checks, input)) => check::run(&checks, &input, &self.options, out),
+            Err(message) => check::write_error(out, message).map(|()| Status::Invalid),
+        }
     }
 }
 
-fn read(path: &Path, strict_whitespace: bool) -> Result<Text, String> {
+fn read(
+    path: &Path,
+    folder: &Path,
+    stdin: &mut dyn Read,
+    strict_whitespace: bool,
+) -> Result<Text, String> {
     let mut bytes = Vec::new();
     let mut read_all =
         |source: &mut dyn Read| source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes);
     let (name, result) = match path.to_str() {
-        Some("-") => ("<stdin>".to_owned(), read_all(&mut io::stdin())),
+        Some("-") => ("<stdin>".to_owned(), read_all(stdin)),
         _ => (
             path.display().to_string(),
-            std::fs::File::open(path).and_then(|mut it| read_all(&mut it)),
+            File::open(folder.join(path)).and_then(|mut it| read_all(&mut it)),
         ),
     };
     match result {

@@ -27,7 +27,9 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         Err(error) => return Err(error),
     };
-    let path = follow_links(path);
+    let Some(path) = follow_links(path) else {
+        return fs::write(path, bytes);
+    };
     let folder = path.parent().unwrap_or(Path::new("."));
     // Opening the file ourselves gives it the usual mode, where tempfile's would be private.
     let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
@@ -39,17 +41,21 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// The file that `path` names in the end, which need not exist yet.
-fn follow_links(path: &Path) -> PathBuf {
+/// The file that `path` names in the end, which need not exist yet. `None` if it names an open
+/// descriptor, as `/dev/stdout` does: replacing that file would cut off whoever holds it.
+fn follow_links(path: &Path) -> Option<PathBuf> {
     let mut path = path.to_owned();
     for _ in 0..MAX_LINKS {
+        if path.starts_with("/dev/fd") || path.starts_with("/proc") {
+            return None;
+        }
         let Ok(target) = fs::read_link(&path) else {
             break;
         };
         path.pop();
         path.push(target);
     }
-    path
+    Some(path)
 }
 
 #[cfg(all(test, unix))]

@@ -9,7 +9,10 @@ use std::process::{Command, ExitStatus};
 
 use super::command::Redirection;
 use super::process::SearchPath;
+use crate::cli::{CheckArgs, try_parse_args_from};
 use crate::quote::quote;
+
+pub(super) const CHECKER: &str = "gbe-check";
 
 /// The status with which a Rust program ends after a panic.
 const PANIC_STATUS: i32 = 101;
@@ -57,6 +60,10 @@ impl Environment {
         }
     }
 
+    pub fn is_inherited(&self) -> bool {
+        !self.starts_empty && self.changes.is_empty()
+    }
+
     pub fn search_path(&self) -> Option<SearchPath> {
         self.changes
             .get(OsStr::new("PATH"))?
@@ -76,6 +83,8 @@ pub(super) enum Expectation {
 
 pub(super) struct Invocation {
     pub program: PathBuf,
+    /// Whether the test calls `gbe-check` by its bare name, or by FileCheck's.
+    pub is_checker: bool,
     pub arguments: Vec<OsString>,
     pub redirections: Vec<Redirection<OsString>>,
     pub expectation: Expectation,
@@ -112,12 +121,18 @@ impl Invocation {
             }
         };
         Ok(Self {
+            is_checker: program == "FileCheck" || program == CHECKER,
             program: program.into(),
             arguments: words.into(),
             redirections,
             expectation,
             environment,
         })
+    }
+
+    /// Its arguments as `gbe-check` reads them, if they are valid.
+    pub fn check_args(&self) -> Option<CheckArgs> {
+        try_parse_args_from([CHECKER.into()].into_iter().chain(self.arguments.clone())).ok()
     }
 
     pub fn name(&self) -> String {

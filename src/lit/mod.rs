@@ -10,6 +10,7 @@ mod discover;
 mod expand;
 #[cfg(test)]
 mod fuzz;
+mod inline_check;
 mod invocation;
 mod junit;
 pub(crate) mod process;

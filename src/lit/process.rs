@@ -17,6 +17,12 @@ pub(crate) const MAX_JOBS: usize = 1024;
 /// The groups that are running, where a signal handler can read them. 0 marks a free slot.
 static RUNNING: [AtomicI32; MAX_JOBS] = [const { AtomicI32::new(0) }; MAX_JOBS];
 
+/// How many processes may have started that are not in [`RUNNING`] yet.
+static STARTING: AtomicI32 = AtomicI32::new(0);
+
+/// The signal that has been caught, or 0.
+static SIGNAL: AtomicI32 = AtomicI32::new(0);
+
 /// A value of `PATH`.
 #[derive(Clone)]
 pub(crate) struct SearchPath(pub(crate) OsString);
@@ -58,7 +64,18 @@ impl Group {
         self.children.first().map(|leader| leader.id() as i32)
     }
 
-    pub fn spawn(&mut self, mut command: Command) -> io::Result<()> {
+    pub fn spawn(&mut self, command: Command) -> io::Result<()> {
+        STARTING.fetch_add(1, SeqCst);
+        let result = match SIGNAL.load(SeqCst) {
+            0 => self.start(command),
+            _ => Err(io::ErrorKind::Interrupted.into()),
+        };
+        STARTING.fetch_sub(1, SeqCst);
+        end_if_signalled();
+        result
+    }
+
+    fn start(&mut self, mut command: Command) -> io::Result<()> {
         let child = command.process_group(self.id().unwrap_or(0)).spawn()?;
         self.children.push(child);
         if let (None, Some(id)) = (self.slot, self.id()) {
@@ -115,20 +132,30 @@ fn kill_group(id: i32) {
 /// reach them, as they are in groups of their own.
 pub(crate) fn end_tests_on_signal() {
     extern "C" fn handle(signal: libc::c_int) {
-        let ids = RUNNING.iter().map(|slot| slot.load(SeqCst));
-        ids.filter(|&id| id != 0).for_each(kill_group);
-        // SAFETY: both functions may be called from a signal handler.
-        unsafe {
-            libc::signal(signal, libc::SIG_DFL);
-            libc::raise(signal);
-        }
+        SIGNAL.store(signal, SeqCst);
+        end_if_signalled();
     }
     for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGPIPE] {
-        // SAFETY: the handler only reads atomics and sends signals.
+        // SAFETY: the handler only uses atomics and sends signals.
         unsafe {
             if libc::signal(signal, handle as *const () as libc::sighandler_t) == libc::SIG_IGN {
                 libc::signal(signal, libc::SIG_IGN);
             }
         }
+    }
+}
+
+/// Acts on a caught signal, unless a process is being started: its starter calls this afterwards.
+fn end_if_signalled() {
+    let signal = SIGNAL.load(SeqCst);
+    if signal == 0 || STARTING.load(SeqCst) > 0 {
+        return;
+    }
+    let ids = RUNNING.iter().map(|slot| slot.load(SeqCst));
+    ids.filter(|&id| id != 0).for_each(kill_group);
+    // SAFETY: both functions may be called from a signal handler.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
     }
 }

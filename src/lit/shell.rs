@@ -2,23 +2,22 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, PipeReader, Read, Seek};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use super::command::{Command, Guard, Pipeline, Redirection, Stream};
 use super::discover::Test;
 use super::expand::Paths;
-use super::invocation::{Environment, Expectation, Invocation};
+use super::inline_check::InlineCheck;
+use super::invocation::{CHECKER, Environment, Expectation, Invocation};
 use super::process::{Group, SearchPath};
 use crate::quote::quote;
 
 /// A report shows this much of what one `RUN:` line printed.
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
-
-const CHECKER: &str = "gbe-check";
 
 pub(super) enum Failure {
     /// A command ended with the wrong status.
@@ -129,13 +128,7 @@ impl<'a> Shell<'a> {
             spelt.join(" | ")
         ));
 
-        let group = self.spawn(&invocations)?;
-        let deadline = self
-            .timeout
-            .and_then(|limit| self.started.checked_add(limit));
-        let statuses = group
-            .wait(deadline)?
-            .ok_or(Failure::Timeout(self.timeout.unwrap_or_default()))?;
+        let statuses = self.run_to_end(&invocations)?;
         let results = invocations.iter().zip(statuses);
         let complaints: Vec<_> = results
             .filter_map(|(it, status)| it.complaint(status))
@@ -196,13 +189,11 @@ impl<'a> Shell<'a> {
     }
 
     fn locate(&self, invocation: &mut Invocation, on_check: CheckHook) -> Result<(), Failure> {
-        match invocation.program.to_str() {
-            Some(":") => invocation.program = "true".into(),
-            Some("FileCheck" | CHECKER) => {
-                invocation.program = CHECKER.into();
-                on_check(self.line, invocation, &self.folder)?;
-            }
-            _ => {}
+        if invocation.is_checker {
+            invocation.program = CHECKER.into();
+            on_check(self.line, invocation, &self.folder)?;
+        } else if invocation.program == Path::new(":") {
+            invocation.program = "true".into();
         }
         let own_path = invocation.environment.search_path();
         let mut paths = own_path.iter().chain([self.tools]);
@@ -213,65 +204,90 @@ impl<'a> Shell<'a> {
         Ok(())
     }
 
-    fn spawn(&self, invocations: &[Invocation]) -> Result<Group, Failure> {
+    /// Returns the status of each command.
+    fn run_to_end(&self, invocations: &[Invocation]) -> Result<Vec<ExitStatus>, Failure> {
+        let deadline = self
+            .timeout
+            .and_then(|limit| self.started.checked_add(limit));
+        let too_late = || Failure::Timeout(self.timeout.unwrap_or_default());
+        let check = invocations
+            .last()
+            .and_then(|last| InlineCheck::new(last, &self.folder));
+        let processes = &invocations[..invocations.len() - usize::from(check.is_some())];
+
         let mut group = Group::default();
-        let mut next_input = Stdio::null();
-        for (index, invocation) in invocations.iter().enumerate() {
-            let mut input = std::mem::replace(&mut next_input, Stdio::null());
-            let mut error = OwnedFd::from(self.log.try_clone()?);
-            let mut output = if index + 1 < invocations.len() {
-                let (reader, writer) = io::pipe()?;
-                next_input = reader.into();
-                writer.into()
-            } else {
-                error.try_clone()?
-            };
-            for redirection in &invocation.redirections {
-                match redirection {
-                    Redirection::Read(file) => {
-                        input = self.open(file, File::options().read(true))?.into()
-                    }
-                    Redirection::Write {
-                        stream,
-                        file,
-                        appends,
-                    } => {
-                        let mut options = File::options();
-                        options
-                            .write(true)
-                            .create(true)
-                            .append(*appends)
-                            .truncate(!appends);
-                        let target = if *stream == Stream::Output {
-                            &mut output
-                        } else {
-                            &mut error
-                        };
-                        *target = self.open(file, &options)?.into();
-                    }
-                    Redirection::Duplicate {
-                        to: Stream::Output, ..
-                    } => error = output.try_clone()?,
-                    Redirection::Duplicate {
-                        to: Stream::Error, ..
-                    } => output = error.try_clone()?,
-                }
-            }
-            let mut command = invocation.command(self.tools);
-            command
-                .current_dir(&self.folder)
-                .stdin(input)
-                .stdout(output)
-                .stderr(error);
-            let cannot_run = |error| {
-                Failure::Broken(format!(
-                    "cannot run {}: {error}",
-                    quote(&invocation.program)
-                ))
-            };
-            group.spawn(command).map_err(cannot_run)?;
+        let mut pipe = None;
+        for (index, invocation) in processes.iter().enumerate() {
+            pipe = self.spawn(invocation, pipe, index + 1 < invocations.len(), &mut group)?;
         }
-        Ok(group)
+        let check_status = match check {
+            Some(check) => Some(check.run(pipe, deadline, &self.log)?.ok_or_else(too_late)?),
+            None => None,
+        };
+        let mut statuses = group.wait(deadline)?.ok_or_else(too_late)?;
+        statuses.extend(check_status);
+        Ok(statuses)
+    }
+
+    /// Starts a command that reads `pipe`. If another follows it, returns the pipe for that one.
+    fn spawn(
+        &self,
+        invocation: &Invocation,
+        pipe: Option<PipeReader>,
+        is_followed: bool,
+        group: &mut Group,
+    ) -> Result<Option<PipeReader>, Failure> {
+        let mut input = pipe.map_or_else(Stdio::null, Stdio::from);
+        let mut error = OwnedFd::from(self.log.try_clone()?);
+        let (next_pipe, mut output) = match is_followed {
+            true => io::pipe().map(|(reader, writer)| (Some(reader), writer.into()))?,
+            false => (None, error.try_clone()?),
+        };
+        for redirection in &invocation.redirections {
+            match redirection {
+                Redirection::Read(file) => {
+                    input = self.open(file, File::options().read(true))?.into()
+                }
+                Redirection::Write {
+                    stream,
+                    file,
+                    appends,
+                } => {
+                    let mut options = File::options();
+                    options
+                        .write(true)
+                        .create(true)
+                        .append(*appends)
+                        .truncate(!appends);
+                    let target = if *stream == Stream::Output {
+                        &mut output
+                    } else {
+                        &mut error
+                    };
+                    *target = self.open(file, &options)?.into();
+                }
+                Redirection::Duplicate {
+                    to: Stream::Output, ..
+                } => error = output.try_clone()?,
+                Redirection::Duplicate {
+                    to: Stream::Error, ..
+                } => output = error.try_clone()?,
+            }
+        }
+        let mut command = invocation.command(self.tools);
+        command
+            .current_dir(&self.folder)
+            .stdin(input)
+            .stdout(output)
+            .stderr(error);
+        let cannot_run = |error| {
+            Failure::Broken(format!(
+                "cannot run {}: {error}",
+                quote(&invocation.program)
+            ))
+        };
+        group.spawn(command).map_err(cannot_run)?;
+        Ok(next_pipe)
     }
 
     fn open(&self, file: &OsString, options: &std::fs::OpenOptions) -> Result<File, Failure> {

@@ -141,8 +141,8 @@ const ATOMS: [&str; 14] = [
     "^",
     "$",
 ];
-/// No anchors, as FileCheck wrongly wants them to hold again where the variable is reused.
-const REUSED: [&str; 5] = [".", "a+", "[^ ]+", "[a-c]*", "a|ab"];
+/// No anchors or alternatives, which FileCheck mishandles in a variable that its line reuses.
+const REUSED: [&str; 5] = [".", "a+", "[^ ]+", "[a-c]*", "ab?"];
 const NUMERIC: [&str; 16] = [
     "[[#]]",
     "[[#N:]]",

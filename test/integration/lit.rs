@@ -76,6 +76,14 @@ fn nothing_passes_by_accident() {
         ("no commands", "has no `RUN:` line"),
         ("RUN: false | true", "`false` exited with status 1"),
         ("RUN: false\nRUN: true", "a.test:1"),
+        (
+            "RUN: sh -c 'echo x; false' | FileCheck %s\nCHECK: x",
+            "`sh` exited with status 1",
+        ),
+        (
+            "RUN: FileCheck %s\nCHECK: x",
+            "`gbe-check` exited with status 2",
+        ),
         ("RUN: not true", "but `not` expects an error status"),
         ("RUN: not sh -c 'kill -KILL $$'", "was ended by signal"),
         (
@@ -202,7 +210,10 @@ fn the_command_of_a_failure_can_be_pasted() {
 
 /// Runs a test whose grandchild holds a FIFO open, does `act`, and waits for the FIFO to close.
 fn outlive(args: &[&str], act: impl FnOnce(u32)) -> String {
-    let sandbox = Sandbox::new(&[("a.test", "RUN: sh -c 'sleep 600 > fifo & wait' | cat")]);
+    let sandbox = Sandbox::new(&[(
+        "a.test",
+        "RUN: sh -c 'sleep 60 > fifo & wait' | FileCheck %s\nCHECK: x",
+    )]);
     sandbox.run("mkfifo", &["fifo"]).expect(0, &[]);
     let lit = sandbox
         .command(LIT, args)
@@ -213,13 +224,13 @@ fn outlive(args: &[&str], act: impl FnOnce(u32)) -> String {
     let started = std::time::Instant::now();
     act(lit.id());
     fifo.read_to_end(&mut Vec::new()).unwrap();
-    assert!(started.elapsed().as_secs() < 500, "`sleep` ran to its end");
+    assert!(started.elapsed().as_secs() < 50, "`sleep` ran to its end");
     String::from_utf8(lit.wait_with_output().unwrap().stdout).unwrap()
 }
 
 #[test]
 fn a_timeout_ends_the_whole_pipeline() {
-    assert!(outlive(&["--timeout=3", "."], |_| {}).starts_with("TIMEOUT: a.test"));
+    assert!(outlive(&["--timeout=5", "."], |_| {}).starts_with("TIMEOUT: a.test"));
 }
 
 #[test]

@@ -142,7 +142,14 @@ fn real_output_is_checked_at_every_stage() {
                 ; RUN: gbe-opt %s -emit=asm | FileCheck %s --check-prefix=ASM\n";
     let body = "decl_input.global %out\nLOADI.int32 %50 0\nLOADI.int32 %51 7\nSTORE.int32.global %50 {%51}\nRET\n";
     let sandbox = Sandbox::new(&[("a.gir", &(test.to_owned() + &function("k", body)))]);
-    update(&sandbox);
+    let diff = update(&sandbox);
+    for text in [
+        "ASM-LABEL: // k: ivb",
+        "CODE-NEXT: {{0x[^]]+]}} send",
+        "VIRTUAL-NEXT: .vreg [[V1:",
+    ] {
+        assert!(diff.contains(text), "{diff}");
+    }
     sandbox.write("a.gir", &sandbox.read("a.gir").replace("%51 7", "%51 8"));
     sandbox.run(LIT, &["a.gir"]).expect(1, &["nearest line"]);
 }

@@ -1,6 +1,5 @@
 //! Runs a test with `cat` in the place of `gbe-check`, to learn what would have been checked.
 
-use std::ffi::OsString;
 use std::path::Path;
 use std::{fs, io};
 
@@ -8,7 +7,6 @@ use tempfile::NamedTempFile;
 
 use super::template::{Section, sections};
 use crate::check::Options;
-use crate::cli::{CheckArgs, try_parse_args_from};
 use crate::lit::command::{Redirection, Stream};
 use crate::lit::discover::Test;
 use crate::lit::invocation::{Expectation, Invocation};
@@ -76,10 +74,7 @@ fn divert(
     folder: &Path,
     test: &Test,
 ) -> Result<Option<Call>, Failure> {
-    let words = [OsString::from("gbe-check")]
-        .into_iter()
-        .chain(check.arguments.clone());
-    let Ok(args) = try_parse_args_from::<CheckArgs>(words) else {
+    let Some(args) = check.check_args() else {
         return Ok(None);
     };
     let check_file = args
@@ -89,6 +84,7 @@ fn divert(
         return Ok(None);
     }
     let input = NamedTempFile::new()?;
+    check.is_checker = false;
     check.program = "cat".into();
     check.arguments = vec!["--".into(), args.input_file.into()];
     check.redirections.push(Redirection::Write {

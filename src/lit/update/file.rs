@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::capture::Run;
 use super::cover::Block;
 use super::names::{self, OldChecks};
-use super::template::{Class, HOLE, Key, KeyCounter, Line, function_name};
+use super::template::{Class, HOLE, Key, KeyCounter, Line, function_name, opened_function};
 use crate::check::{MAX_REUSED_GROUP, find_directive};
 
 /// `gbe-check` refuses a prefix that no line has, so a spare one gets a check under this comment.
@@ -41,7 +41,7 @@ impl<'a> Stripped<'a> {
 
             let pattern = &line[head.end..];
             let (keys, key) = functions.entry(prefix).or_default();
-            if let Some(name) = function_name(pattern) {
+            if let Some(name) = opened_function(pattern) {
                 *key = keys.next(name);
             }
             (stripped

@@ -11,6 +11,9 @@ use crate::lit::script::has_keyword;
 /// Stands for a register in a line's pattern. No pattern has control characters of its own.
 pub(super) const HOLE: char = '\0';
 
+/// Matches the `0x0010: [07 d6 01 20]` before an encoded instruction.
+const ENCODING: &str = "{{0x[^]]+]}}";
+
 /// Register numbers, but not named registers, and not `r0`, which the hardware fixes.
 static REGISTER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)%[0-9]+\b|[%$.][A-Za-z_]\w*|\br[1-9][0-9]*\b|\bf[0-9]\.[0-9]\b")
@@ -123,6 +126,14 @@ pub(super) fn function_name(line: &str) -> Option<&str> {
     words.find(|word| !word.is_empty())
 }
 
+/// The function that a line of output opens, in IR or in assembly (`// NAME: skl, SIMD16`).
+pub(super) fn opened_function(line: &str) -> Option<&str> {
+    function_name(line).or_else(|| {
+        let (name, facts) = line.trim_start().strip_prefix("// ")?.split_once(": ")?;
+        facts.contains(", SIMD").then_some(name)
+    })
+}
+
 /// Gives each function its key.
 #[derive(Default)]
 pub(super) struct KeyCounter(HashMap<String, usize>);
@@ -140,10 +151,10 @@ pub(super) fn sections(output: &str, folder: &Path) -> Vec<Section> {
     let lines: Vec<&str> = output.lines().collect();
     let mut keys = KeyCounter::default();
     let section = |lines: &[&str]| {
-        let key = function_name(lines[0]).and_then(|name| keys.next(name));
+        let key = opened_function(lines[0]).and_then(|name| keys.next(name));
         Section::new(key, lines, folder)
     };
-    let chunks = lines.chunk_by(|_, next| function_name(next).is_none());
+    let chunks = lines.chunk_by(|_, next| opened_function(next).is_none());
     chunks.filter_map(section).collect()
 }
 
@@ -164,6 +175,13 @@ fn escape(line: &str, folder: &Path) -> String {
             format!("{{{{{}{rest}}}}}", brackets.collect::<String>())
         })
         .into_owned();
+    // An encoded instruction's offset and bytes would change with every register and insertion.
+    if pattern.starts_with("0x")
+        && let Some((place, instruction)) = pattern.split_once("] ")
+        && place.contains(": [")
+    {
+        pattern = format!("{ENCODING} {instruction}");
+    }
     if has_keyword(&pattern) {
         pattern = pattern.replace(':', "{{:}}");
     }
