@@ -37,6 +37,14 @@ impl<K> Default for Names<K> {
 }
 
 impl<K: Entity> Names<K> {
+    /// No names yet, and fresh numbers that `earlier` does not have.
+    pub fn after<E>(earlier: &Names<E>) -> Self {
+        Self {
+            next_number: earlier.next_number,
+            ..Self::default()
+        }
+    }
+
     #[inline]
     pub fn add(&mut self, name: Name) -> K {
         if let Name::Number(number) = name {

@@ -133,13 +133,13 @@ impl Builder {
     /// switched-off lanes keep.
     pub fn lasting(&mut self, storage: Storage) -> VReg {
         self.blank.push(false);
-        self.function.new_vreg(storage)
+        self.function.storage.push(storage)
     }
 
     /// A register that lives within one block.
     pub fn local(&mut self, storage: Storage) -> VReg {
         self.blank.push(true);
-        self.function.new_vreg(storage)
+        self.function.storage.push(storage)
     }
 
     pub fn new_truth(&mut self) -> Truth {

@@ -84,6 +84,7 @@ fn select(function: &Function, cx: &mut Context) -> Result<machine::Function, Di
     selector.start_thread();
     selector.select_body(flow)?;
     selector.end_thread();
+    selector.code.function.vreg_names = selector.register_names();
     Ok(selector.code.finish())
 }
 

@@ -4,8 +4,9 @@ use super::Selector;
 use super::builder::Truth;
 use super::operand::{OperandExt, data_type, first_of, imm, int_type, widened};
 use super::usage::Treatment;
-use crate::ir::{AluOp, Family, Inst, Op, Reg, Type, eval};
-use crate::isa::{DataType, Operand};
+use crate::entity::EntityVec;
+use crate::ir::{AluOp, Family, Inst, Names, Op, Reg, Type, eval};
+use crate::isa::{Base, DataType, Operand, VReg};
 use crate::machine::Storage;
 
 #[derive(Clone, Copy)]
@@ -153,6 +154,32 @@ impl Selector<'_> {
         // A small negative number is compact only as a signed immediate.
         let ty = int_type(dst.ty.bytes(), true);
         self.code.mov(dst.retyped(ty), imm(bits, ty));
+    }
+
+    /// Names each virtual register after the first Gen IR register that lives in it, so that
+    /// listings and remarks speak of the user's values. The others get higher numbers.
+    pub(super) fn register_names(&self) -> Names<VReg> {
+        let mut owners =
+            EntityVec::<VReg, Option<Reg>>::filled(self.code.function.storage.len(), None);
+        for (reg, home) in self.homes.iter().rev() {
+            let vreg = match *home {
+                Home::Data(Operand {
+                    base: Base::Virtual(vreg),
+                    ..
+                }) => vreg,
+                Home::Flag(truth) => truth.flag,
+                _ => continue,
+            };
+            owners[vreg] = Some(reg);
+        }
+        let mut names = Names::after(&self.function.reg_names);
+        for &owner in owners.values() {
+            match owner {
+                Some(reg) => names.add(self.function.reg_names.name(reg).clone()),
+                None => names.fresh(),
+            };
+        }
+        names
     }
 
     /// Whether nothing but the instruction at hand reads the register's storage.
