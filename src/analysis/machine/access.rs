@@ -2,16 +2,12 @@
 
 use std::ops::Range;
 
-use crate::entity::{Entity, EntityVec, entity};
+use crate::entity::{Entity, EntityVec};
+use crate::isa::MathFunction::IntDivBoth;
 use crate::isa::{Base, Flag, GRF_BYTES, Inst, Opcode, Operand, VReg};
 use crate::machine::Storage;
 
 const GRF: u32 = GRF_BYTES as u32;
-
-entity! {
-    /// One GRF of a virtual register, or the whole of a smaller one.
-    Part
-}
 
 /// Numbers the parts of every virtual register.
 #[derive(Clone, Debug)]
@@ -51,13 +47,16 @@ impl Parts {
         if let Some(Flag::Virtual(flag)) = inst.flag_read() {
             out.push(self.whole(flag, Effect::Read, inst.predicate_bits().into()));
         }
+        let is_send = inst.opcode.is_send();
         for (index, source) in inst.srcs.iter().enumerate() {
             match source.base {
-                Base::Virtual(reg) => {
-                    let range = inst.source_bytes(index);
-                    let stride = element_stride(source, inst.exec_size);
-                    out.push(self.slice(inst, source, reg, Effect::Read, range, stride));
-                }
+                Base::Null | Base::Immediate(_) => {}
+                Base::Virtual(reg) => out.push(match element_stride(source, inst.exec_size) {
+                    Some(stride) if !is_send => {
+                        self.elements(inst, source, reg, Effect::Read, stride)
+                    }
+                    _ => self.run(reg, Effect::Read, inst.source_bytes(index)),
+                }),
                 base => out.extend(self.unsliced(base, Effect::Read)),
             }
         }
@@ -66,18 +65,19 @@ impl Parts {
         } else {
             Effect::Write
         };
-        match inst.dst.base {
+        let dst = &inst.dst;
+        match dst.base {
             Base::Virtual(reg) | Base::Flag(Flag::Virtual(reg)) if inst.opcode == Opcode::Undef => {
                 out.push(self.whole(reg, Effect::Undefine, u64::MAX));
             }
+            Base::Virtual(reg) if is_send || inst.opcode == Opcode::Math(IntDivBoth) => {
+                out.push(self.run(reg, effect, inst.destination_bytes()));
+            }
             Base::Virtual(reg) => {
-                let stride = u32::from(inst.dst.region.horizontal) * u32::from(inst.dst.ty.bytes());
-                let range = inst.destination_bytes();
-                out.push(self.slice(inst, &inst.dst, reg, effect, range, Some(stride)));
+                let stride = u32::from(dst.region.horizontal) * u32::from(dst.ty.bytes());
+                out.push(self.elements(inst, dst, reg, effect, stride));
             }
-            base @ Base::Flag(_) if inst.dst.ty.bytes() >= 2 => {
-                out.extend(self.unsliced(base, effect));
-            }
+            Base::Flag(_) if dst.ty.bytes() >= 2 => out.extend(self.unsliced(dst.base, effect)),
             base => out.extend(self.unsliced(base, Effect::MayWrite)),
         }
         if let Some(Flag::Virtual(flag)) = inst.flag_written() {
@@ -99,49 +99,47 @@ impl Parts {
         let parts = self.of(reg);
         Access {
             reg,
-            first: Part::new(parts.start),
+            first: parts.start as u32,
             count: parts.len() as u16,
             effect,
             bytes,
         }
     }
 
-    #[inline]
-    fn slice(
+    /// Every byte of `range`.
+    #[inline(always)]
+    fn run(&self, reg: VReg, effect: Effect, range: Range<u32>) -> Access {
+        let (first, length) = (range.start / GRF, range.end - range.start);
+        Access {
+            reg,
+            first: self.firsts[reg.index()] + first,
+            count: (range.end.div_ceil(GRF) - first) as u16,
+            effect,
+            bytes: u64::MAX >> (64 - length.clamp(1, 64)) << (range.start % GRF),
+        }
+    }
+
+    /// An element for each channel, `stride` bytes apart.
+    #[inline(always)]
+    fn elements(
         &self,
         inst: &Inst,
         operand: &Operand,
         reg: VReg,
-        mut effect: Effect,
-        range: Range<u32>,
-        stride: Option<u32>,
+        effect: Effect,
+        stride: u32,
     ) -> Access {
-        let (first, shift) = (range.start / GRF, range.start % GRF);
-        let count = range.end.div_ceil(GRF).saturating_sub(first);
-        let size = u32::from(operand.ty.bytes());
-        let span = u64::MAX >> (64 - (range.end - range.start).clamp(1, 64));
-        let bytes = match stride {
-            _ if inst.opcode.is_send() => u64::MAX,
-            _ if count > 2 => {
-                if effect == Effect::Write {
-                    effect = Effect::MayWrite;
-                }
-                u64::MAX
-            }
+        let (start, size) = (u32::from(operand.offset), u32::from(operand.ty.bytes()));
+        let end = start + u32::from(inst.exec_size - 1) * stride + size;
+        let mut access = self.run(reg, effect, start..end);
+        if stride > size && access.count <= 2 && stride < 64 && stride.is_power_of_two() {
             // All ones, divided by `stride` ones, has a one every `stride` bits.
-            Some(stride @ ..64) if stride > size => {
-                let elements = u64::MAX / ((1 << stride) - 1) * ((1 << size) - 1);
-                (elements & span) << shift
-            }
-            _ => span << shift,
-        };
-        Access {
-            reg,
-            first: Part(self.firsts[reg.index()] + first),
-            count: count as u16,
-            effect,
-            bytes,
+            let elements = u64::MAX / ((1 << stride) - 1) * ((1 << size) - 1);
+            access.bytes &= elements << (start % GRF);
+        } else if stride > size && effect == Effect::Write {
+            access.effect = Effect::MayWrite;
         }
+        access
     }
 }
 
@@ -174,7 +172,7 @@ pub enum Effect {
 #[derive(Clone, Copy, Debug)]
 pub struct Access {
     pub reg: VReg,
-    first: Part,
+    first: u32,
     count: u16,
     pub effect: Effect,
     /// The bytes of the first two parts, or the bits of a flag. Further parts are touched whole.
@@ -185,13 +183,13 @@ impl Access {
     /// The indices of the parts.
     #[inline]
     pub fn parts(&self) -> Range<usize> {
-        self.first.index()..self.first.index() + usize::from(self.count)
+        self.first as usize..self.first as usize + usize::from(self.count)
     }
 
     /// A bit for each byte of `part`, or for each bit of a flag.
     #[inline]
     pub fn bytes_of(&self, part: usize) -> u32 {
-        match part - self.first.index() {
+        match part - self.first as usize {
             0 => self.bytes as u32,
             1 => (self.bytes >> 32) as u32,
             _ => u32::MAX,

@@ -66,6 +66,10 @@ impl Layout {
         MultiMap::new(self.blocks.len(), &self.edges)
     }
 
+    pub fn has_loops(&self) -> bool {
+        !self.loops.is_empty()
+    }
+
     pub fn depth(&self, block: &Block) -> u32 {
         block.within.map_or(0, |id| self.loops[id].depth)
     }

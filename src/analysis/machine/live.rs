@@ -8,7 +8,7 @@
 //! - each loop that holds its first mention but not its last, for the lanes that have left;
 //! - every loop around it, if a pass can read what an earlier pass wrote.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::carried::LoopAccesses;
 use super::{Access, Effect, Layout, Parts};
@@ -128,13 +128,69 @@ impl LiveRanges {
 
     /// The live registers that `wanted` picks, in the order that they start.
     pub fn by_start(&self, wanted: impl Fn(VReg) -> bool) -> Vec<VReg> {
-        let mut keys: Vec<u64> = (self.hulls.iter())
-            .filter(|(reg, hull)| !hull.is_empty() && wanted(*reg))
-            .map(|(reg, hull)| u64::from(hull.start) << 32 | u64::from(reg.0))
-            .collect();
-        // The stable sort is the one that gains from keys which are nearly in order already.
-        keys.sort();
-        keys.into_iter().map(|key| VReg(key as u32)).collect()
+        // A counting sort: `ranks` first counts the registers at each position, and then says where
+        // the next of them goes.
+        let is_picked = |&(reg, hull): &(VReg, &Interval)| !hull.is_empty() && wanted(reg);
+        let mut picked = Vec::with_capacity(self.hulls.len());
+        picked.extend((self.hulls.iter().filter(is_picked)).map(|(reg, hull)| (hull.start, reg)));
+        if picked.is_sorted() {
+            return picked.iter().map(|&(_, reg)| reg).collect();
+        }
+        let mut ranks = vec![0u32; self.position_count()];
+        for &(start, _) in &picked {
+            ranks[start as usize] += 1;
+        }
+        let mut total = 0;
+        for rank in &mut ranks {
+            total += std::mem::replace(rank, total);
+        }
+        let mut sorted = vec![VReg(0); picked.len()];
+        for (start, reg) in picked {
+            sorted[ranks[start as usize] as usize] = reg;
+            ranks[start as usize] += 1;
+        }
+        sorted
+    }
+
+    /// The ranges once instructions have moved within straight code, so that `order` lists the old
+    /// position of each. Moves must keep each part's writes in order with its other mentions.
+    ///
+    /// Returns nothing if a part starts with a read, since another read may have passed that.
+    pub fn reordered(&self, order: &[u32]) -> Option<Self> {
+        let mut live = Self {
+            layout: self.layout.clone(),
+            parts: self.parts.clone(),
+            intervals: self.intervals.clone(),
+            hulls: EntityVec::default(),
+            accesses: Vec::with_capacity(self.accesses.len()),
+            access_ends: Vec::with_capacity(self.access_ends.len()),
+        };
+        live.access_ends.push(0);
+        for block in self.layout.blocks.values() {
+            // An end of an interval moves only if it lies in this block, and then it is a mention.
+            let Range { start, end } = block.positions;
+            for position in start..end {
+                let old_position = order[position as usize - 1];
+                for access in self.accesses(old_position) {
+                    live.accesses.push(*access);
+                    let new = &mut live.intervals[access.parts()];
+                    for (new, old) in new.iter_mut().zip(&self.intervals[access.parts()]) {
+                        if old.start == old_position {
+                            if access.effect == Effect::Read {
+                                return None;
+                            }
+                            new.start = position;
+                        }
+                        if access.effect != Effect::Undefine && old.end < end {
+                            new.end = position;
+                        }
+                    }
+                }
+                live.access_ends.push(live.accesses.len() as u32);
+            }
+        }
+        live.hulls = self.hulls.keys().map(|reg| live.hull(reg)).collect();
+        Some(live)
     }
 
     /// The bytes that are taken at each position, where `size` gives those of a register's parts.
@@ -172,7 +228,7 @@ impl LiveRanges {
         };
         let mut intervals = vec![Interval::EMPTY; count];
         let mut mentions = vec![entry; count];
-        let mut in_loops = LoopAccesses::new(count);
+        let mut in_loops = LoopAccesses::new(if self.layout.has_loops() { count } else { 0 });
         for entry in &function.payload {
             if let PayloadPlace::Virtual(reg) = entry.place {
                 intervals[self.parts.of(reg)].fill(Interval { start: 0, end: 0 });
@@ -181,22 +237,22 @@ impl LiveRanges {
         for (id, block) in self.layout.blocks.iter() {
             for position in block.positions.clone() {
                 for access in self.accesses(position) {
-                    for part in access.parts() {
-                        let (interval, mention) = (&mut intervals[part], &mut mentions[part]);
-                        if interval.is_empty() {
-                            // Only an `undef` can have come before. It counts if a loop may lie
-                            // between it and here.
-                            let undefined_earlier = interval.start < block.positions.start;
-                            if !undefined_earlier || access.effect == Effect::Undefine {
-                                (interval.start, mention.first) = (position, id);
-                            }
+                    let is_undef = access.effect == Effect::Undefine;
+                    let touched = intervals[access.parts()].iter_mut();
+                    for (interval, mention) in touched.zip(&mut mentions[access.parts()]) {
+                        // An `undef` leaves an interval empty. Its start counts only if a loop
+                        // may lie between it and here.
+                        if interval.is_empty()
+                            && (is_undef || interval.start >= block.positions.start)
+                        {
+                            (interval.start, mention.first) = (position, id);
                         }
-                        if access.effect != Effect::Undefine {
+                        if !is_undef {
                             (interval.end, mention.last) = (position, id);
                         }
-                        if block.within.is_some() {
-                            in_loops.record(id, access, part);
-                        }
+                    }
+                    if block.within.is_some() {
+                        (access.parts()).for_each(|part| in_loops.record(id, access, part));
                     }
                 }
             }
@@ -204,7 +260,7 @@ impl LiveRanges {
         for (part, interval) in intervals.iter_mut().enumerate() {
             if interval.is_empty() {
                 *interval = Interval::EMPTY;
-            } else {
+            } else if self.layout.has_loops() {
                 self.cover_loops(interval, mentions[part], part, &mut in_loops);
             }
         }

@@ -10,6 +10,6 @@ mod carried;
 mod layout;
 mod live;
 
-pub use access::{Access, Effect, Part, Parts, element_stride};
+pub use access::{Access, Effect, Parts, element_stride};
 pub use layout::{Layout, ends_block};
 pub use live::{Interval, LiveRanges, RegisterClass};

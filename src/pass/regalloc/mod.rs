@@ -47,6 +47,13 @@ struct Code {
 }
 
 impl Code {
+    fn with_capacity(count: usize) -> Self {
+        Self {
+            body: Vec::with_capacity(count),
+            origins: Vec::with_capacity(count),
+        }
+    }
+
     fn push(&mut self, inst: Inst, origin: Option<u32>) {
         self.body.push(inst);
         self.origins.push(origin);

@@ -63,6 +63,9 @@ pub fn place(
     curbe: &Curbe,
 ) -> Result<Places, u32> {
     let values = Values::new(function, body, live, file.class);
+    if values.by_start.is_empty() {
+        return Ok(EntityVec::filled(function.storage.len(), None));
+    }
     let attempt = |style| Scan::new(&values, file, style).run(curbe);
     match file.class {
         RegisterClass::Flag => attempt(Style::Tight),
@@ -211,11 +214,13 @@ impl<'a> Scan<'a> {
             return self.place_scalar(reg, position);
         }
         let grf = match self.on_copied_source(reg, position) {
-            Some(grf) => grf,
+            Some(grf) => self.inherit(reg, grf, position),
             None if self.move_in_early(reg, position).is_some() => return Some(()),
-            None => (self.find(reg)).or_else(|| self.on_any_dying_source(reg, position))?,
+            None => match self.find(reg) {
+                Some(grf) => grf,
+                None => self.inherit(reg, self.on_any_dying_source(reg, position)?, position),
+            },
         };
-        self.releases[position as usize] &= !self.footprint(reg, grf);
         self.take(reg, grf);
         Some(())
     }
@@ -227,9 +232,7 @@ impl<'a> Scan<'a> {
             _ => available,
         };
         let length = self.values.live.of(reg).len() as u32;
-        (1..length).fold(available, |runs, offset| {
-            runs & available.checked_shr(offset).unwrap_or(0)
-        })
+        (1..length).fold(available, |runs, _| runs & runs >> 1)
     }
 
     /// A free place for `reg`.
@@ -304,21 +307,23 @@ impl<'a> Scan<'a> {
         Some(())
     }
 
-    /// The GRFs that `reg` uses if it starts at `grf`.
-    fn footprint(&self, reg: VReg, grf: u32) -> u128 {
-        let parts = self.values.live.of(reg).iter().zip(grf..);
-        parts.fold(0, |set, (part, grf)| {
-            set | u128::from(!part.is_empty()) << grf
-        })
+    /// Keeps those GRFs from `first` up which `reg` needs from coming free after `position`.
+    fn inherit(&mut self, reg: VReg, first: u32, position: u32) -> u32 {
+        for (part, grf) in self.values.live.of(reg).iter().zip(first..) {
+            self.releases[position as usize] &= !(u128::from(!part.is_empty()) << grf);
+        }
+        first
     }
 
     fn take(&mut self, reg: VReg, first: u32) {
         self.places[reg] = Some((first * GRF) as u16);
-        for (part, grf) in self.values.live.of(reg).iter().zip(first..) {
+        let mut grf = 1u128 << first;
+        for part in self.values.live.of(reg) {
             if !part.is_empty() {
-                self.free &= !(1 << grf);
-                self.releases[part.end as usize] |= 1 << grf;
+                self.free &= !grf;
+                self.releases[part.end as usize] |= grf;
             }
+            grf <<= 1;
         }
     }
 

@@ -14,15 +14,15 @@ pub fn to_physical(mut code: Code, flags: &Places, general: &Places) -> Result<C
     let mut kept = 0;
     let mut shifts = Vec::new();
     for index in 0..code.body.len() {
-        let mut inst = code.body[index];
+        let inst = &mut code.body[index];
         if inst.opcode == Opcode::Undef {
             continue;
         }
-        if rewriter.rewrite(&mut inst) {
-            shifts.extend((rewriter.rebase(&mut inst)?.into_iter()).map(|shift| (kept, shift)));
+        if rewriter.rewrite(inst) {
+            shifts.extend((rewriter.rebase(inst)?.into_iter()).map(|shift| (kept, shift)));
         }
-        if !is_self_copy(&inst) {
-            (code.body[kept], code.origins[kept]) = (inst, code.origins[index]);
+        if !is_self_copy(inst) {
+            (code.body[kept], code.origins[kept]) = (code.body[index], code.origins[index]);
             kept += 1;
         }
     }
@@ -38,9 +38,9 @@ pub fn to_physical(mut code: Code, flags: &Places, general: &Places) -> Result<C
 #[inline]
 fn is_self_copy(inst: &Inst) -> bool {
     let (dst, source) = (&inst.dst, &inst.srcs[0]);
-    matches!((dst.base, source.base), (Base::Grf(to), Base::Grf(from)) if to == from)
+    is_plain_copy(inst)
+        && matches!((dst.base, source.base), (Base::Grf(to), Base::Grf(from)) if to == from)
         && dst.offset == source.offset
-        && is_plain_copy(inst)
 }
 
 /// An amount to add to some words of a0 for one instruction.

@@ -45,7 +45,6 @@ pub struct Plan {
 struct Mention {
     reg: VReg,
     parts: Range<usize>,
-    reads: bool,
     writes: bool,
 }
 
@@ -107,19 +106,13 @@ fn mentions(live: &LiveRanges, homes: &Homes, position: u32) -> SmallVec<[Mentio
         // The halves of a SIMD16 value travel together.
         let whole = all_parts.len() <= 2 || matches!(homes.of(reg), Some(Home::Recomputed(_)));
         let parts = if whole { all_parts } else { access.parts() };
-        let (reads, writes) = (!access.writes(), access.writes());
+        let writes = access.writes();
         match mentions.iter_mut().find(|other| other.reg == reg) {
             Some(other) => {
                 other.parts = other.parts.start.min(parts.start)..other.parts.end.max(parts.end);
-                other.reads |= reads;
                 other.writes |= writes;
             }
-            None => mentions.push(Mention {
-                reg,
-                parts,
-                reads,
-                writes,
-            }),
+            None => mentions.push(Mention { reg, parts, writes }),
         }
     }
     mentions

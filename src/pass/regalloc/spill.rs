@@ -47,7 +47,7 @@ pub fn insert(
         input,
         live,
         homes,
-        output: Code::default(),
+        output: Code::with_capacity(input.body.len() + 3 * plan.segments.len()),
     };
     writer.store_payload();
     let segments = &plan.segments;

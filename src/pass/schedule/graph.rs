@@ -7,9 +7,9 @@
 use std::ops::Range;
 
 use super::timing;
-use crate::analysis::machine::{Effect, LiveRanges};
+use crate::analysis::machine::{Access, Effect, LiveRanges, RegisterClass};
 use crate::ir::Bti;
-use crate::isa::{Base, Flag, Inst, Message, Surface, Target};
+use crate::isa::{Base, Extra, Flag, Inst, Message, Opcode, Operand, Surface, Target};
 use crate::machine::{Function, Storage};
 
 /// The resources that are not virtual registers, which are numbered after these.
@@ -27,9 +27,12 @@ const FIRST_PART: usize = ALL_MEMORY.end;
 const NONE: u32 = u32::MAX;
 
 /// An instruction. Nodes are numbered from 0, in the order of the text.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Node {
     pub latency: u32,
+    /// What it alone reads, and nothing needs after it, wherever it runs.
+    pub freed_bytes: u32,
+    pub freed_flags: u8,
     is_fence: bool,
     /// Its incoming edges end here in `Graph::edges`, and start where the node before's end.
     edges_end: u32,
@@ -46,7 +49,7 @@ pub struct Edge {
 }
 
 /// The positions of a resource's last write, and of the reads since.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Resource {
     write: u32,
     /// An index into `Graph::reads`.
@@ -64,6 +67,7 @@ pub struct Graph {
     start: u32,
     /// Where the incoming edges of the node being added start.
     open_edges: usize,
+    has_fence: bool,
 }
 
 impl Graph {
@@ -76,9 +80,10 @@ impl Graph {
             nodes: Vec::new(),
             edges: Vec::new(),
             resources: vec![untouched; FIRST_PART + live.parts.len()],
-            reads: Vec::new(),
+            reads: Vec::with_capacity(2 * live.position_count()),
             start: 0,
             open_edges: 0,
+            has_fence: false,
         }
     }
 
@@ -86,22 +91,19 @@ impl Graph {
     pub fn build(&mut self, function: &Function, live: &LiveRanges, region: &Range<u32>) {
         self.nodes.clear();
         self.edges.clear();
+        self.nodes.reserve(region.len());
+        self.edges.reserve(3 * region.len());
         self.start = region.start;
         for position in region.clone() {
             let inst = &function.body[position as usize - 1];
             self.open_edges = self.edges.len();
+            let mut node = Node::default();
             for access in live.accesses(position) {
-                // The hardware waits for a GRF's last write before the next, but not a flag's.
-                let waits = access.effect != Effect::Undefine
-                    && function.storage[access.reg] != Storage::Flag;
-                for part in access.parts() {
-                    match access.effect {
-                        Effect::Read => self.read(FIRST_PART + part, true),
-                        _ => self.write(FIRST_PART + part, waits),
-                    }
-                }
+                self.use_parts(access, function.storage[access.reg], live, &mut node);
             }
-            self.use_fixed_registers(inst);
+            if may_use_fixed_registers(inst) {
+                self.use_fixed_registers(inst);
+            }
             let message = self.use_memory(inst, function.target);
             self.nodes.push(Node {
                 latency: timing::latency(inst, message),
@@ -111,7 +113,39 @@ impl Graph {
                 ),
                 edges_end: self.edges.len() as u32,
                 first_outgoing: NONE,
+                ..node
             });
+            self.has_fence |= self.nodes[self.nodes.len() - 1].is_fence;
+        }
+    }
+
+    #[inline]
+    fn use_parts(&mut self, access: &Access, storage: Storage, live: &LiveRanges, node: &mut Node) {
+        let position = self.start + self.nodes.len() as u32;
+        // The hardware waits for a GRF's last write before the next, but not a flag's.
+        let waits = access.effect != Effect::Undefine && storage != Storage::Flag;
+        // Neighbouring parts mostly have one history, and so one future.
+        let mut last_change = None;
+        for part in access.parts() {
+            let resource = FIRST_PART + part;
+            let before = self.resources[resource];
+            match last_change {
+                Some((same, after)) if same == before => self.resources[resource] = after,
+                _ => {
+                    match access.effect {
+                        Effect::Read => self.read(resource, true),
+                        _ => self.write(resource, waits),
+                    }
+                    last_change = Some((before, self.resources[resource]));
+                }
+            }
+            if before.last_read == NONE
+                && live.intervals[part].end == position
+                && access.effect == Effect::Read
+            {
+                node.freed_bytes += RegisterClass::General.part_size(storage);
+                node.freed_flags += u8::from(storage == Storage::Flag);
+            }
         }
     }
 
@@ -129,7 +163,6 @@ impl Graph {
         })
     }
 
-    #[inline]
     fn use_fixed_registers(&mut self, inst: &Inst) {
         if inst.reads_any_accumulator() {
             self.read(ACCUMULATOR, true);
@@ -158,7 +191,7 @@ impl Graph {
         let Some(descriptor) = inst.descriptor() else {
             // A fence is complete only once its reply has been read.
             let is_reply = |edge: &Edge| self.nodes[edge.from as usize].is_fence;
-            if self.edges[self.open_edges..].iter().any(is_reply) {
+            if self.has_fence && self.edges[self.open_edges..].iter().any(is_reply) {
                 ALL_MEMORY.for_each(|memory| self.write(memory, false));
             }
             return None;
@@ -220,6 +253,22 @@ impl Graph {
             }
         }
     }
+}
+
+/// A quick test that most instructions fail.
+#[inline]
+fn may_use_fixed_registers(inst: &Inst) -> bool {
+    let is_plain = |operand: &Operand| {
+        matches!(
+            operand.base,
+            Base::Virtual(_) | Base::Null | Base::Immediate(_)
+        )
+    };
+    !(is_plain(&inst.dst) && inst.srcs.iter().all(is_plain))
+        || inst.extra != Extra::None
+        || inst.writes_accumulator
+        || inst.names_flag()
+        || matches!(inst.opcode, Opcode::Mac | Opcode::Mach)
 }
 
 /// The kinds of memory that `message` may touch.

@@ -7,6 +7,7 @@
 mod graph;
 pub mod latency;
 pub mod pressure;
+mod room;
 mod timing;
 
 use std::ops::Range;
@@ -33,9 +34,19 @@ fn general_size(function: &Function, reg: VReg) -> u32 {
     RegisterClass::General.part_size(function.storage[reg])
 }
 
-/// The bytes of general registers that are live at each position.
-fn general_pressure(function: &Function, live: &LiveRanges) -> Vec<u32> {
-    live.pressure(|reg| general_size(function, reg))
+/// The bytes of general registers that are live.
+struct Pressure {
+    /// At each position.
+    bytes: Vec<u32>,
+    peak: u32,
+}
+
+impl Pressure {
+    fn new(function: &Function, live: &LiveRanges) -> Self {
+        let bytes = live.pressure(|reg| general_size(function, reg));
+        let peak = peak(&bytes);
+        Self { bytes, peak }
+    }
 }
 
 fn peak(pressure: &[u32]) -> u32 {
@@ -64,10 +75,31 @@ fn is_pinned(inst: &Inst) -> bool {
         || inst.ends_thread()
 }
 
-/// Fills `region` of `new` from `old`, in `order`, which lists indices within the region.
-fn reorder(old: &[Inst], new: &mut [Inst], region: &Range<u32>, order: &[u32]) {
-    let first = region.start as usize - 1;
-    for (inst, &node) in new[first..].iter_mut().zip(order) {
-        *inst = old[first + node as usize];
+/// A new order for a function: the old position of the instruction at each new one.
+struct Order(Vec<u32>);
+
+impl Order {
+    fn unchanged(function: &Function) -> Self {
+        Self((1..=function.body.len() as u32).collect())
+    }
+
+    /// `nodes` lists indices within `region`.
+    fn set(&mut self, region: &Range<u32>, nodes: &[u32]) {
+        for (position, node) in self.0[region.start as usize - 1..].iter_mut().zip(nodes) {
+            *position = region.start + node;
+        }
+    }
+
+    fn apply(&self, function: &Function, live: &LiveRanges) -> (Vec<Inst>, LiveRanges) {
+        let inst_at = |&position: &u32| function.body[position as usize - 1];
+        let body: Vec<Inst> = self.0.iter().map(inst_at).collect();
+        let live = live
+            .reordered(&self.0)
+            .unwrap_or_else(|| LiveRanges::of_body(function, &body));
+        debug_assert_eq!(
+            live.intervals,
+            LiveRanges::of_body(function, &body).intervals
+        );
+        (body, live)
     }
 }

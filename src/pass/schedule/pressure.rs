@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::graph::Graph;
-use super::{GRF, capacity, general_pressure, general_size, peak, regions, reorder};
+use super::{GRF, Order, Pressure, capacity, general_size, peak, regions};
 use crate::analysis::machine::{Effect, LiveRanges};
 use crate::diagnostic::Diagnostic;
 use crate::machine::Function;
@@ -22,8 +22,12 @@ const MAX_DEFERRED: u32 = 16;
 
 pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     let live = cx.analysis(|| LiveRanges::new(function));
-    let pressure = general_pressure(function, &live);
-    let (before, capacity) = (peak(&pressure), capacity(cx));
+    let pressure = cx.analysis(|| Pressure::new(function, &live));
+    let Pressure {
+        bytes: pressure,
+        peak: before,
+    } = &*pressure;
+    let (before, capacity) = (*before, capacity(cx));
     let limit = capacity.saturating_sub(MARGIN * GRF);
     let at_block_ends = (live.layout.blocks.values().iter())
         .map(|block| pressure[block.positions.end as usize - 1]);
@@ -32,26 +36,23 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
         cx.keep_all();
         return Ok(());
     }
-    let mut body = function.body.clone();
+    let mut order = Order::unchanged(function);
     let mut graph = Graph::new(&live);
     for region in regions(&function.body) {
         let is_crowded = peak(&pressure[region.start as usize..region.end as usize]) > limit;
-        if is_crowded && cx.allow_rewrite(body[region.start as usize - 1].span) {
+        if is_crowded && cx.allow_rewrite(function.body[region.start as usize - 1].span) {
             graph.build(function, &live, &region);
-            reorder(
-                &function.body,
-                &mut body,
-                &region,
-                &order(function, &live, &graph, &region),
-            );
+            order.set(&region, &schedule(function, &live, &graph, &region));
         }
     }
-    let new_live = LiveRanges::of_body(function, &body);
-    let after = peak(&general_pressure(function, &new_live));
+    let (body, new_live) = order.apply(function, &live);
+    let new_pressure = Pressure::new(function, &new_live);
+    let after = new_pressure.peak;
     if after < before {
         function.body = body;
         cx.invalidate();
         cx.analysis(|| new_live);
+        cx.analysis(|| new_pressure);
         cx.remark(|| {
             let (before, after) = (before.div_ceil(GRF), after.div_ceil(GRF));
             let message = format!("scheduled for pressure: from {before} registers to {after}");
@@ -70,7 +71,12 @@ struct Deferred {
     length: u32,
 }
 
-fn order(function: &Function, live: &LiveRanges, graph: &Graph, region: &Range<u32>) -> Vec<u32> {
+fn schedule(
+    function: &Function,
+    live: &LiveRanges,
+    graph: &Graph,
+    region: &Range<u32>,
+) -> Vec<u32> {
     let count = graph.nodes.len();
     let mut placer = Placer {
         graph,

@@ -1,0 +1,119 @@
+//! The registers that are free at each position of the old order, as instructions move up.
+
+use super::GRF;
+use super::graph::Node;
+use crate::analysis::machine::{Effect, LiveRanges, RegisterClass};
+use crate::entity::EntityVec;
+use crate::isa::VReg;
+use crate::machine::{Function, Storage};
+
+/// The GRFs left for gaps between values: where there is plenty of room, and where there is not.
+const ROOMY_MARGIN: u32 = 16;
+const TIGHT_MARGIN: u32 = 6;
+/// The GRFs that may be added even where pressure is high.
+const LEAST_ROOM: u32 = 8;
+const FLAGS: u32 = 4;
+/// More bytes than the registers hold, and few enough for an `i16`.
+const TOO_MANY_BYTES: u32 = 1 << 13;
+
+pub struct Room<'a> {
+    function: &'a Function,
+    live: &'a LiveRanges,
+    bytes: Vec<i16>,
+    flags: Vec<i16>,
+    /// Where each register starts now.
+    starts: EntityVec<VReg, u32>,
+}
+
+impl<'a> Room<'a> {
+    /// A kernel that has not `fitted` will spill, so a few more registers matter less.
+    pub fn new(
+        function: &'a Function,
+        live: &'a LiveRanges,
+        pressure: &[u32],
+        capacity: u32,
+        fitted: bool,
+    ) -> Self {
+        let below = |margin: u32| capacity.saturating_sub(margin * GRF);
+        let ceiling = if fitted {
+            below(TIGHT_MARGIN)
+        } else {
+            u32::MAX
+        };
+        let free_bytes = |&taken: &u32| {
+            let limit = below(ROOMY_MARGIN).max(ceiling.min(taken + LEAST_ROOM * GRF));
+            limit.saturating_sub(taken) as i16
+        };
+        let flags = live.pressure(|reg| RegisterClass::Flag.part_size(function.storage[reg]));
+        let free_flags = |&taken: &u32| FLAGS.saturating_sub(taken / GRF) as i16;
+        Self {
+            function,
+            live,
+            bytes: pressure.iter().map(free_bytes).collect(),
+            flags: flags.iter().map(free_flags).collect(),
+            starts: live.hulls.values().iter().map(|hull| hull.start).collect(),
+        }
+    }
+
+    /// Moves `node` from `position` up to `frontier`, if that leaves `spare` bytes free. Otherwise
+    /// fails with the last position at which it does not fit.
+    pub fn hoist(
+        &mut self,
+        node: &Node,
+        position: u32,
+        frontier: u32,
+        spare: i16,
+    ) -> Result<(), u32> {
+        let (mut bytes, mut flags) = (0, 0);
+        let writes = (self.live.accesses(position).iter().rev())
+            .take_while(|access| access.effect != Effect::Read)
+            .filter(|access| {
+                access.effect != Effect::Undefine || self.live.hulls[access.reg].start == position
+            });
+        for access in writes
+            .clone()
+            .filter(|access| self.starts[access.reg] > frontier)
+        {
+            match self.function.storage[access.reg] {
+                Storage::Flag => flags += 1,
+                // A scalar counts as the GRF that it would like to itself.
+                Storage::Bytes(size) => bytes += u32::from(size).next_multiple_of(GRF),
+            }
+        }
+        let bytes = bytes.min(TOO_MANY_BYTES) as i16 - node.freed_bytes.min(TOO_MANY_BYTES) as i16;
+        let flags = flags - i16::from(node.freed_flags);
+        let passed = frontier as usize..position as usize;
+        let obstacle = last_short_of(&self.bytes[passed.clone()], bytes, spare)
+            .or_else(|| last_short_of(&self.flags[passed.clone()], flags, 0));
+        if let Some(index) = obstacle {
+            return Err(frontier + index as u32);
+        }
+        take(&mut self.bytes[passed.clone()], bytes);
+        take(&mut self.flags[passed], flags);
+        for access in writes {
+            self.starts[access.reg] = self.starts[access.reg].min(frontier);
+        }
+        Ok(())
+    }
+}
+
+/// The last index at which taking `amount` would leave less than `spare`.
+#[inline]
+fn last_short_of(room: &[i16], amount: i16, spare: i16) -> Option<usize> {
+    let needed = amount + spare;
+    // Finding the least takes vector instructions, and mostly settles it.
+    let least = || room.iter().fold(i16::MAX, |least, &free| least.min(free));
+    if amount <= 0 || least() >= needed {
+        return None;
+    }
+    room.iter().rposition(|&free| free < needed)
+}
+
+#[inline]
+fn take(room: &mut [i16], amount: i16) {
+    if amount != 0 {
+        for free in room {
+            *free = free.saturating_sub(amount);
+        }
+    }
+}
