@@ -109,7 +109,7 @@ pub(super) fn fits(function: &Function, body: &[Inst], live: &LiveRanges, regist
 fn flag_file(function: &Function, cx: &Context) -> Result<File, Diagnostic> {
     let mut usable = (1 << count_option(function, cx, "flags", 4)?) - 1;
     for inst in &function.body {
-        let control = inst.names_flag().then_some(Base::Flag(inst.flag));
+        let control = inst.flag_read().or(inst.flag_written()).map(Base::Flag);
         for base in [control, Some(inst.dst.base), Some(inst.srcs[0].base)] {
             if let Some(Base::Flag(Flag::Physical(number))) = base {
                 usable &= !(1 << number);

@@ -177,7 +177,8 @@ impl Graph {
             self.write(ADDRESS, true);
         }
         let is_physical = |base| matches!(base, Base::Flag(Flag::Physical(_)));
-        if (inst.names_flag() && is_physical(Base::Flag(inst.flag)))
+        let control = inst.flag_read().or(inst.flag_written());
+        if matches!(control, Some(Flag::Physical(_)))
             || is_physical(inst.dst.base)
             || is_physical(inst.srcs[0].base)
         {
