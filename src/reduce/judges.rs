@@ -116,7 +116,7 @@ impl<'a> ChangesResult<'a> {
     fn compare(&self, module: &Module, compiled: &Module, launch: &Launch) -> Result<(), String> {
         let options = exec::Options {
             width: width_of(compiled, launch).unwrap_or(self.options.width),
-            ..self.options.clone()
+            ..self.options
         };
         let before = self.defined_outcome(module, launch, &options)?;
         // The compiled code may take more steps, so a kernel near the limit proves nothing.

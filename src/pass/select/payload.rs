@@ -152,7 +152,9 @@ impl Selector<'_> {
             })
         };
         let first = parts[0].value.skip(mode.first);
-        if first.offset % GRF_BYTES == 0 && slots(first).all(|(part, slot)| is_at(part, slot)) {
+        if first.offset.is_multiple_of(GRF_BYTES)
+            && slots(first).all(|(part, slot)| is_at(part, slot))
+        {
             return first;
         }
         let payload = match reserved {

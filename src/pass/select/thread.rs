@@ -100,7 +100,7 @@ impl Selector<'_> {
             return place.retyped(UQ);
         }
         let ty = int_type(self.function.families[reg].bytes().min(8) as u16, false);
-        if place.offset % ty.bytes() == 0 {
+        if place.offset.is_multiple_of(ty.bytes()) {
             return place.retyped(ty);
         }
         // A field of a packed structure.
