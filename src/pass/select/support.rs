@@ -97,6 +97,12 @@ fn problem(function: &Function, inst: &Inst, target: Target) -> Option<Diagnosti
                 "this image is bound a second time, 128 above its own index, which must be below 126",
             )
         }
+        Op::Vme { message, .. } if message != 1 => {
+            error("`VME` has only the search message, `msg_type 1`")
+        }
+        Op::Ime { message, .. } if !(1..=3).contains(&message) => {
+            error("`IME` expects a `msg_type` of 1, 2 or 3")
+        }
         Op::ReadArf(number) if number != TIMESTAMP => {
             error("`READ_ARF` can read only the timestamp, `arf:11`")
         }
