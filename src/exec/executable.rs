@@ -83,7 +83,7 @@ impl<'a> Executable<'a> {
                 let kind = FaultKind::Instruction;
                 let simulator = Simulator::new(function)
                     .map_err(|diagnostics| RunError { kind, diagnostics })?;
-                departures.extend_from_slice(simulator.departures());
+                departures.extend(simulator.departures());
                 Box::new(simulator)
             }
         };

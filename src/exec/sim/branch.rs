@@ -13,11 +13,14 @@ use crate::machine::Jumps;
 pub struct Branch {
     /// An `add` to the instruction pointer counts as `jmpi`.
     pub opcode: Opcode,
-    jip: StepId,
+    pub jip: StepId,
     /// The next real instruction.
     pub after: StepId,
     /// Where the channels that the branch switches off come on again.
     resume: StepId,
+    /// Beignet closes a loop with an `any` over flag bits that include those of lanes which were
+    /// never dispatched, and that nothing has written. That departure reads them as clear.
+    pub skips_idle_lanes: bool,
 }
 
 impl Branch {
@@ -34,6 +37,7 @@ impl Branch {
             jip,
             after,
             resume,
+            skips_idle_lanes: false,
         })
     }
 }

@@ -47,6 +47,13 @@ impl Control {
         }
     }
 
+    /// Makes those of the flag's `bits` that are poison zero.
+    pub fn clear_poison(&self, store: &mut Store, bits: u16) {
+        let flag = store.load(self.flag as usize, 2);
+        let cleared = flag.merged(Value::defined(0), flag.poison & u64::from(bits));
+        store.store(self.flag as usize, 2, cleared);
+    }
+
     /// Sets the flag bits of `channels`. The others keep their value (Ivy Bridge manual, volume 4
     /// part 3, page 44).
     #[inline]

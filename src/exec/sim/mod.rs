@@ -28,14 +28,14 @@ use std::borrow::Cow;
 
 use super::device::Device;
 use super::engine::{Engine, GroupRunner, Location, Site};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Severity, Span};
 use crate::entity::{Entity, EntityVec};
 use crate::ir::{Bti, SimdWidth};
-use crate::isa::{self, Inst, Level, Target};
+use crate::isa::{self, Inst, Level, Target, Violation};
 use crate::machine::{Function, Stage};
 use operand::Layout;
 use payload::Patch;
-use step::{Step, StepId};
+use step::{Action, Step, StepId};
 
 /// The most bytes of virtual registers that a thread may have.
 const MAX_REGISTER_BYTES: usize = 32 << 20;
@@ -50,7 +50,7 @@ pub struct Simulator<'a> {
     store_size: usize,
     patches: Vec<Patch>,
     unbound: Vec<Bti>,
-    departures: Vec<Diagnostic>,
+    departures: Vec<Violation>,
 }
 
 impl<'a> Simulator<'a> {
@@ -75,44 +75,48 @@ impl<'a> Simulator<'a> {
             unbound: payload::unbound_surfaces(function),
             departures: Vec::new(),
         };
-        simulator.validate()?;
+        let departures = simulator.validate()?;
         simulator.steps = step::decode(
             &simulator.insts,
             simulator.offsets.as_deref(),
             function.target,
             &layout,
         )
-        .map_err(|(step, why)| vec![simulator.at(step, Diagnostic::error(Span::NONE, why))])?;
+        .map_err(|(step, why)| vec![simulator.at(step, Severity::Error, why)])?;
+        for violation in departures {
+            simulator.allow(violation);
+        }
         Ok(simulator)
     }
 
-    /// Fails with the violations that leave a result undefined, and keeps the rest.
-    fn validate(&mut self) -> Result<(), Vec<Diagnostic>> {
-        let mut errors = Vec::new();
-        for violation in isa::validate(self.target(), &self.insts) {
-            if violation.rule.is_left_to_encode && self.offsets.is_none() {
-                continue;
-            }
-            let at = |diagnostic| self.at(StepId::new(violation.index), diagnostic);
-            let message = violation.to_string();
-            match violation.level {
-                Level::Error => errors.push(at(Diagnostic::error(Span::NONE, message))),
-                Level::Departure => {
-                    let warning = at(Diagnostic::warning(Span::NONE, message));
-                    self.departures.push(warning);
-                }
-            }
-        }
+    /// Fails with the violations that leave a result undefined, or else gives the departures.
+    fn validate(&self) -> Result<Vec<Violation>, Vec<Diagnostic>> {
+        let mut violations = isa::validate(self.target(), &self.insts);
+        violations.retain(|violation| self.offsets.is_some() || !violation.rule.is_left_to_encode);
+        let errors: Vec<_> = (violations.iter())
+            .filter(|violation| violation.level == Level::Error)
+            .map(|error| self.at(StepId::new(error.index), Severity::Error, error.to_string()))
+            .collect();
         if errors.is_empty() {
-            Ok(())
+            Ok(violations)
         } else {
             Err(errors)
         }
     }
 
+    fn allow(&mut self, departure: Violation) {
+        let id = StepId::new(departure.index);
+        if let Action::Branch(branch) = &mut self.steps[id].action {
+            branch.skips_idle_lanes |= departure.rule == isa::GROUP_PREDICATE && branch.jip <= id;
+        }
+        self.departures.push(departure);
+    }
+
     /// A warning for each harmless departure from the manual.
-    pub fn departures(&self) -> &[Diagnostic] {
-        &self.departures
+    pub fn departures(&self) -> impl Iterator<Item = Diagnostic> {
+        let warning =
+            |it: &Violation| self.at(StepId::new(it.index), Severity::Warning, it.to_string());
+        self.departures.iter().map(warning)
     }
 
     fn target(&self) -> Target {
@@ -129,10 +133,10 @@ impl<'a> Simulator<'a> {
         }
     }
 
-    /// Makes `diagnostic` point at an instruction.
-    fn at(&self, step: StepId, mut diagnostic: Diagnostic) -> Diagnostic {
+    /// A message about an instruction.
+    fn at(&self, step: StepId, severity: Severity, message: String) -> Diagnostic {
         let Location { span, code } = self.locate(step.into());
-        diagnostic.span = span;
+        let mut diagnostic = Diagnostic::new(severity, span, message);
         diagnostic
             .notes
             .extend(code.map(|code| format!("at {code}")));

@@ -8,7 +8,7 @@ use super::store::{ROW, low_bits};
 use super::vector::VectorForm;
 use crate::entity::{EntityVec, entity};
 use crate::exec::engine::Site;
-use crate::isa::{Base, Condition, DataType, Inst, MathFunction, Opcode, Target};
+use crate::isa::{Base, Condition, DataType, Inst, MathFunction, Message, Opcode, Target};
 
 entity! {
     /// An instruction's place in the kernel.
@@ -73,7 +73,33 @@ pub fn decode(
         steps.push(step(inst, target, layout).map_err(|why| (id, why))?);
     }
     branch::resolve(insts, offsets, &mut steps)?;
+    check_fences(insts, &steps)?;
     Ok(steps)
+}
+
+/// A fence is complete only once its reply has arrived, so something must wait for that register
+/// before the next barrier (`brw_memory_fence` in Mesa's `brw_eu_emit.c`).
+fn check_fences(insts: &[Inst], steps: &EntityVec<StepId, Step>) -> Result<(), Refusal> {
+    let mut awaited: Vec<Base> = Vec::new();
+    for ((id, step), inst) in steps.iter().zip(insts) {
+        awaited.retain(|&reply| {
+            inst.dst.base != reply && inst.sources().iter().all(|src| src.base != reply)
+        });
+        let Action::Send(send) = &step.action else {
+            continue;
+        };
+        match send.message {
+            Some(Message::Fence { .. } | Message::RenderFence) => awaited.push(inst.dst.base),
+            Some(Message::Barrier) if !awaited.is_empty() => {
+                return Err((
+                    id,
+                    "nothing reads the reply of the fence before this barrier".into(),
+                ));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 fn step(inst: &Inst, target: Target, layout: &Layout) -> Result<Step, String> {
@@ -162,8 +188,8 @@ impl Alu {
     }
 
     /// An instruction that writes two registers runs as two halves, and the second sees what the
-    /// first wrote (Mesa, `has_source_and_destination_hazard` in `brw_fs.cpp`). Packed words that
-    /// widen to dwords are read at once: Beignet's stack prologue does that in place.
+    /// first wrote (Mesa, `has_source_and_destination_hazard` in `brw_fs.cpp`). A packed source
+    /// in one register is read at once: Beignet's stack prologue widens such a one in place.
     fn second_half_if_it_matters(&self, exec_size: u8) -> u16 {
         let Some(dst) = self.dst.elements().filter(|dst| dst.footprint >> ROW != 0) else {
             return 0;
@@ -173,7 +199,7 @@ impl Alu {
             .fold(0, |half, channel| half | 1 << channel);
         let written_first = dst.footprint & low_bits(ROW);
         let sees_first_half = |src: &Operand| match &src.place {
-            Place::Direct(src) if (src.shape, src.size, dst.size) == (Shape::Packed, 2, 4) => false,
+            Place::Direct(src) if src.shape == Shape::Packed && src.footprint >> ROW == 0 => false,
             Place::Direct(src) if src.row == dst.row => {
                 src.footprint_of(second_half) & written_first != 0
             }

@@ -158,6 +158,10 @@ impl Thread {
                         "this branch has fewer channels than are running",
                     ));
                 }
+                if branch.skips_idle_lanes {
+                    let idle = !context.group.dispatch_mask(self.number);
+                    control.clear_poison(&mut self.registers.store, idle);
+                }
                 let predicate = control.predicate(&self.registers.store);
                 let taken = Trap::require_predicate(predicate, deciding, "a branch")?;
                 return Ok(Next::Goto(self.channels.branch(branch, taken)));

@@ -17,7 +17,7 @@ mod types;
 use std::fmt;
 
 use super::{Base, Capabilities, GRF_BYTES, Inst, Operand, Target};
-pub use sequence::{PADDING_NOPS, UnreadFlags, needs_nop_between};
+pub use sequence::{GROUP_PREDICATE, PADDING_NOPS, UnreadFlags, needs_nop_between};
 
 /// How bad a violation is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

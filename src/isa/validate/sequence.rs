@@ -8,7 +8,7 @@ use crate::isa::{Extra, Flag, Jump, MathFunction, NATIVE_BYTES, Opcode, Predicat
 /// `brw_fs_generator.cpp`, `generate_code`.
 const POW_HAZARD: Rule = rule(33, "after-pow").left_to_encode();
 /// `brw_fs_nir.cpp`, on votes.
-const GROUP_PREDICATE: Rule = rule(40, "group-predicate");
+pub const GROUP_PREDICATE: Rule = rule(40, "group-predicate");
 /// Skylake manual, Vol 16, p. 8.
 const UNREAD_FLAG: Rule = rule(46, "unread-flag").left_to_encode();
 /// Manual p. 223.

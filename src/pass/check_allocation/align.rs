@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::effects::{self, Bases, Effect};
 use super::parts::{Address, Parts, ROW, run, shifted};
 use super::wrong;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::isa::{Base, DataType, Flag, Inst, Message, Opcode, Operand, Region};
 use crate::machine::Function;
 
@@ -141,6 +141,7 @@ fn shape(inst: &Inst) -> Inst {
         _ => operand,
     };
     Inst {
+        span: Span::NONE,
         flag: Flag::Physical(0),
         dst: erase(inst.dst),
         srcs: inst.srcs.map(erase),
@@ -245,12 +246,18 @@ impl Aligner<'_> {
         let original = &self.before.body[origin];
         let expected = Inst {
             no_mask: true,
-            span: inst.span,
             ..shape(original)
         };
         if expected != shape(inst) || original.srcs != inst.srcs {
             return Err(CHANGED);
         }
+        let srcs = inst.srcs.map(|source| Address::of(source.base));
+        let bases = Bases {
+            dst: None,
+            srcs,
+            flag: None,
+        };
+        effects::of_instruction(inst, &bases, self.parts, &mut self.listing.effects);
         let base = address(&inst.dst)?.plus(-i64::from(original.dst.offset));
         self.copy(base, Address::of_result(origin), written_rows(original));
         Ok(())

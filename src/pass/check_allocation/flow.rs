@@ -9,7 +9,7 @@ use super::parts::{Address, Parts, ROW};
 use super::wrong;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::isa::{Base, Inst, Opcode};
-use crate::machine::{Function, Jumps, PayloadPlace};
+use crate::machine::{Function, Jumps, PayloadEntry, PayloadField, PayloadPlace};
 
 /// The most needs that the proof may visit. Its cost is instructions times live values.
 const MAX_WORK: usize = 1 << 30;
@@ -87,16 +87,9 @@ fn payload(parts: &Parts, before: &Function, after: &Function) -> Vec<Piece> {
         let PayloadPlace::Virtual(vreg) = entry.place else {
             return None;
         };
-        let placed = after
-            .payload
-            .iter()
-            .find(|placed| placed.field == entry.field);
-        Some(match placed.map(|placed| placed.place) {
-            Some(PayloadPlace::Curbe(offset)) => {
-                (Base::Virtual(vreg), r0.plus(ROW + u32::from(offset)))
-            }
-            _ => (Base::Virtual(vreg), Address::DROPPED),
-        })
+        let place = sole_offset(after, entry.field)
+            .map_or(Address::DROPPED, |offset| r0.plus(ROW + offset));
+        Some((Base::Virtual(vreg), place))
     });
     let pieces = |(base, start): (Base, Address), rows: Range<u32>| {
         rows.map_while(move |row| {
@@ -111,6 +104,26 @@ fn payload(parts: &Parts, before: &Function, after: &Function) -> Vec<Piece> {
     pieces((Base::Grf(0), r0), 0..1)
         .chain(fields.flat_map(|field| pieces(field, 0..u32::MAX)))
         .collect()
+}
+
+/// Where `field` is in the payload, unless the runtime writes another field over it.
+fn sole_offset(function: &Function, field: PayloadField) -> Option<u32> {
+    let bytes = |entry: &PayloadEntry| match entry.place {
+        PayloadPlace::Curbe(offset) => {
+            let start = u32::from(offset);
+            start..start.saturating_add(entry.field.bytes(&function.interface, function.width))
+        }
+        PayloadPlace::Virtual(_) => 0..0,
+    };
+    let own = bytes(function.payload.iter().find(|entry| entry.field == field)?);
+    let mut others = function
+        .payload
+        .iter()
+        .filter(|entry| entry.field != field)
+        .map(bytes);
+    others
+        .all(|other| other.end <= own.start || own.end <= other.start)
+        .then_some(own.start)
 }
 
 impl Proof<'_> {

@@ -16,9 +16,7 @@ impl Transfer<'_, '_, '_> {
         if self.enabled == self.channels {
             return Ok(());
         }
-        Err(Trap::invalid(
-            "a block message has disabled channels: it needs NoMask",
-        ))
+        Err(Trap::invalid("a block message has disabled channels"))
     }
 
     fn block_place(&mut self, surface: Surface, aligned: bool) -> Result<(SurfaceId, u32), Trap> {

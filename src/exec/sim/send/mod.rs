@@ -20,7 +20,7 @@ use crate::isa::{self, Base, Descriptor, Inst, Message, Surface, Target};
 pub struct Send {
     descriptor: Descriptor,
     /// `None` if the descriptor is in a register, or unknown.
-    message: Option<Message>,
+    pub message: Option<Message>,
     response: Extent,
     payloads: [Extent; 2],
 }
