@@ -5,5 +5,6 @@ mod filecheck;
 mod lit;
 mod lit_update;
 mod page;
+mod operations;
 mod support;
 mod text;
