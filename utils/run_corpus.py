@@ -144,7 +144,8 @@ class Job:
         require(self._opt(text, "-emit=bin") == original, f"{self._beignets} changes as text")
 
     def run_beignet(self) -> None:
-        self._run(self._beignets)
+        # One of them never ends; the longest of the rest is well below this limit.
+        self._run(self._beignets, "-max-steps=3000000")
 
 
 Checks = dict[str, Callable[[Job], None]]
