@@ -22,7 +22,6 @@ from pathlib import Path
 
 import corpus
 
-REPEATS = 3
 LINES_PER_FUNCTION = 250
 
 LIT_CONFIG = """\
@@ -50,9 +49,9 @@ def measure(command: corpus.Command) -> Timing:
     return Timing(wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
 
-def compare(name: str, ours: corpus.Command, theirs: corpus.Command) -> list[str]:
+def compare(name: str, ours: corpus.Command, theirs: corpus.Command, repeats: int) -> list[str]:
     """A row of the table: the best of a few runs, taken in turns. Every run must pass."""
-    rounds = [(measure(ours), measure(theirs)) for _ in range(REPEATS)]
+    rounds = [(measure(ours), measure(theirs)) for _ in range(repeats)]
     walls = [min(pair[side].wall for pair in rounds) for side in (0, 1)]
     cpus = [min(pair[side].cpu for pair in rounds) for side in (0, 1)]
     row = [name]
@@ -87,7 +86,7 @@ def bench_lit(args: argparse.Namespace, folder: Path) -> list[list[str]]:
     for name in ("lit.cfg", "gbe-lit.cfg"):
         shutil.copy(suite / name, folder / "copies")
     ours[-1] = theirs[-1] = folder / "copies"
-    return [compare(f"{args.tests} tests ({len(usable)} distinct)", ours, theirs)]
+    return [compare(f"{args.tests} tests ({len(usable)} distinct)", ours, theirs, args.repeats)]
 
 
 def passing(command: corpus.Command, pattern: str, suite: Path) -> set[Path]:
@@ -127,7 +126,12 @@ def bench_check(args: argparse.Namespace, folder: Path) -> list[list[str]]:
         arguments: list[str | Path] = [folder / "checks.txt", "--input-file", listing]
         ours, theirs = args.bin / "gbe-check", args.llvm / "bin/FileCheck"
         rows.append(
-            compare(f"{args.megabytes} MB, {name}", [ours, *arguments], [theirs, *arguments])
+            compare(
+                f"{args.megabytes} MB, {name}",
+                [ours, *arguments],
+                [theirs, *arguments],
+                args.repeats,
+            )
         )
     return rows
 
@@ -140,6 +144,7 @@ def main() -> int:
     parser.add_argument("--bin", type=Path, default=corpus.ROOT / "target" / "release")
     parser.add_argument("--llvm", type=Path, default=Path("/usr/lib/llvm-15"))
     parser.add_argument("--tests", type=int, default=1000)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--megabytes", type=int, default=100)
     parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
     args = parser.parse_args()

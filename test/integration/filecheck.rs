@@ -141,8 +141,8 @@ const ATOMS: [&str; 14] = [
     "^",
     "$",
 ];
-/// No anchors or alternatives, which FileCheck mishandles in a variable that its line reuses.
-const REUSED: [&str; 5] = [".", "a+", "[^ ]+", "[a-c]*", "ab?"];
+/// No anchors, `|` or `?`, which FileCheck mishandles in a variable that its line reuses.
+const REUSED: [&str; 5] = [".", "a+", "[^ ]+", "[a-c]*", "ab*"];
 const NUMERIC: [&str; 16] = [
     "[[#]]",
     "[[#N:]]",
