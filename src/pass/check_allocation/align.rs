@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::effects::{self, Bases, Effect};
+use super::effects::{self, Bases, Effect, Rows};
 use super::parts::{Address, Parts, ROW, run, shifted};
 use super::wrong;
 use crate::diagnostic::{Diagnostic, Span};
@@ -110,7 +110,7 @@ fn copy_distance(inst: &Inst) -> Option<i64> {
         .then(|| i64::from(source.offset) - i64::from(dst.offset))
 }
 
-fn written_rows(inst: &Inst) -> Vec<(u32, u32)> {
+fn written_rows(inst: &Inst) -> Rows {
     effects::rows(effects::elements(
         &inst.dst,
         effects::destination_region(inst),
@@ -263,7 +263,7 @@ impl Aligner<'_> {
         Ok(())
     }
 
-    fn copy(&mut self, to: Address, from: Address, rows: Vec<(u32, u32)>) {
+    fn copy(&mut self, to: Address, from: Address, rows: Rows) {
         self.listing
             .effects
             .extend(rows.into_iter().map(|(row, bytes)| Effect::Move {

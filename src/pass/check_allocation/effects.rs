@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::parts::{Address, Part, Parts, ROW, Units, bits_of, run, shifted};
 use crate::isa::{Base, Flag, Inst, Operand, PredicateMode, Region};
 
@@ -190,9 +192,17 @@ pub fn elements(
     channels: Range<u8>,
 ) -> impl Iterator<Item = Range<u32>> + use<> {
     let (start, size) = (u32::from(operand.offset), u32::from(operand.ty.bytes()));
-    channels.map(move |channel| {
+    let is_packed =
+        region.vertical == region.width && (region.width == 1 || region.horizontal == 1);
+    // Packed elements make one run, and so does a scalar.
+    let (runs, length) = match channels.len() {
+        count if is_packed => (1, size * count as u32),
+        _ if region.is_scalar() => (1, size),
+        count => (count, size),
+    };
+    channels.take(runs).map(move |channel| {
         let first = start + size * region.element(channel);
-        first..first + size
+        first..first + length
     })
 }
 
@@ -203,9 +213,9 @@ fn pieces(
     base: Address,
     bytes: impl IntoIterator<Item = Range<u32>>,
     parts: &Parts,
-) -> Vec<Piece> {
+) -> SmallVec<[Piece; 4]> {
     let Some(register) = register(operand) else {
-        return Vec::new();
+        return SmallVec::new();
     };
     let piece = |(row, units): (u32, Units)| {
         let part = parts.of(register, row)?;
@@ -229,9 +239,12 @@ fn pieces(
     }
 }
 
-/// Each row that runs of bytes touch, with a mask of its bytes.
-pub fn rows(runs: impl IntoIterator<Item = Range<u32>>) -> Vec<(u32, u32)> {
-    let mut rows: Vec<(u32, u32)> = Vec::new();
+/// Rows, each with a mask of its bytes.
+pub type Rows = SmallVec<[(u32, u32); 4]>;
+
+/// The rows that runs of bytes touch.
+pub fn rows(runs: impl IntoIterator<Item = Range<u32>>) -> Rows {
+    let mut rows = Rows::new();
     for bytes in runs.into_iter().filter(|bytes| !bytes.is_empty()) {
         for row in bytes.start / ROW..bytes.end.div_ceil(ROW) {
             let mask = run(bytes.start.saturating_sub(row * ROW)..bytes.end - row * ROW);

@@ -1,5 +1,7 @@
 //! The needs at one point of the code, and how each effect changes them on the way back.
 
+use smallvec::SmallVec;
+
 use super::effects::{Effect, Piece, Writers};
 use super::parts::{Address, Part, Parts, Units, bits_of, bytes_of, shifted};
 use crate::entity::EntityVec;
@@ -205,7 +207,7 @@ impl Needs {
 
     /// Takes the `chosen` units out of each need, and adds them again as `changed`.
     fn split(&mut self, chosen: impl Fn(&Need) -> Units, changed: impl Fn(Need) -> Need) {
-        let mut taken = Vec::new();
+        let mut taken = SmallVec::<[Need; 4]>::new();
         self.0.retain_mut(|need| {
             let units = chosen(need);
             if units != 0 {
@@ -229,15 +231,28 @@ impl Needs {
 
     /// Gives `to` each need of `from` as well.
     pub fn share(&mut self, from: Holder, to: Holder) {
-        let shared: Vec<_> = (self.0.iter().filter(|need| need.holder == from))
-            .map(|&need| Need { holder: to, ..need })
-            .collect();
-        self.extend(shared);
+        let count = self.0.len();
+        let may_repeat = self.0.iter().any(|need| need.holder == to);
+        for index in 0..count {
+            let need = self.0[index];
+            if need.holder == from {
+                self.0.push(Need { holder: to, ..need });
+            }
+        }
+        if may_repeat {
+            self.merge_repeats();
+        }
     }
 
-    /// Adds many needs, and leaves the set in its one canonical order.
     pub fn extend(&mut self, needs: impl IntoIterator<Item = Need>) {
+        let count = self.0.len();
         self.0.extend(needs);
+        if 0 < count && count < self.0.len() {
+            self.merge_repeats();
+        }
+    }
+
+    fn merge_repeats(&mut self) {
         self.0.sort_by_key(Need::key);
         self.0.dedup_by(|later, earlier| {
             let is_same = later.key() == earlier.key();
