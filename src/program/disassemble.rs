@@ -6,7 +6,7 @@ use crate::ir::{
     Argument, ArgumentKind, Bti, Constant, Globals, Interface, Label, Name, Names, PointerSize,
 };
 use crate::isa::{self, Extra, Inst, Jump, Opcode};
-use crate::machine::{Function, PayloadEntry, PayloadPlace, Stage};
+use crate::machine::{Function, PayloadEntry, PayloadField, PayloadPlace, Stage};
 use crate::module::{Kernel, Module};
 
 /// The module that [`assemble`](super::assemble) turns back into `program`. Its code is decoded
@@ -67,12 +67,7 @@ fn function(
     };
     let mut function = Function::new(interface, target, kernel.width);
     function.scratch_size = kernel.scratch_size;
-    function.payload = (kernel.patches.iter())
-        .map(|patch| PayloadEntry {
-            field: patch.field,
-            place: PayloadPlace::Curbe(patch.offset),
-        })
-        .collect();
+    function.payload = payload(kernel);
     let insts = isa::decode_all(target, &kernel.code).map_err(|error| error.to_string())?;
     function.body = with_labels(&insts, &mut function.labels);
     let code =
@@ -88,6 +83,28 @@ fn function(
         offsets: code.offsets,
     };
     Ok(function)
+}
+
+/// The runtime takes the places of images' facts from the image table, not from the patch list.
+fn payload(kernel: &CompiledKernel) -> Vec<PayloadEntry> {
+    let entry = |field, offset| PayloadEntry {
+        field,
+        place: PayloadPlace::Curbe(offset),
+    };
+    let patches = kernel
+        .patches
+        .iter()
+        .filter(|patch| !matches!(patch.field, PayloadField::ImageInfo(..)));
+    let mut payload: Vec<_> = patches
+        .map(|patch| entry(patch.field, patch.offset))
+        .collect();
+    for image in &kernel.images {
+        for (fact, offset) in patch::IMAGE_FACTS.into_iter().zip(image.fact_offsets) {
+            let field = PayloadField::ImageInfo(Bti(image.bti as u8), fact);
+            payload.extend(offset.map(|offset| entry(field, offset as u16)));
+        }
+    }
+    payload
 }
 
 fn argument(
