@@ -28,11 +28,15 @@ COST_TARGET = "skl"
 Pair = tuple[int, int]
 
 
+def both(ours: int | None, other: int | None) -> Pair | None:
+    return None if ours is None or other is None else (ours, other)
+
+
 @dataclass(frozen=True)
 class Measurement:
     kernels: dict[bytes, Kernel]
-    executed: int
-    cycles: int
+    executed: int | None
+    cycles: int | None
     cost: int | None
 
 
@@ -56,14 +60,14 @@ class Comparison:
             sum(other.static_instructions for _, other in alike),
         )
 
-    def executed(self) -> Pair:
-        return self.ours.executed, self.other.executed
+    def executed(self) -> Pair | None:
+        return both(self.ours.executed, self.other.executed)
 
-    def cycles(self) -> Pair:
-        return self.ours.cycles, self.other.cycles
+    def cycles(self) -> Pair | None:
+        return both(self.ours.cycles, self.other.cycles)
 
     def cost(self) -> Pair | None:
-        return (self.ours.cost, self.other.cost) if self.ours.cost and self.other.cost else None
+        return both(self.ours.cost, self.other.cost)
 
     def needs_more(self) -> bool:
         return any(
@@ -116,12 +120,21 @@ def measure_binary(case: Case, binary: Path, simulator: Path, cost: int | None) 
     )
 
 
+def measure_beignet(case: Case, target: str, simulator: Path) -> Measurement:
+    """A binary of Beignet's that fails its tests still has a size and a compile cost."""
+    binary = case.beignet(target)
+    try:
+        return measure_binary(case, binary, simulator, case.beignet_cpu)
+    except CommandFailed:
+        return Measurement(corpus.read_kernels(binary), None, None, case.beignet_cpu)
+
+
 def compare(case: Case, target: str, ours: Build, baseline: Build | None) -> Comparison | str:
     """A comparison, or the reason why there is none. One simulator runs both sides."""
     simulator = ours.tools / "gbe-run"
     try:
         if baseline is None:
-            other = measure_binary(case, case.beignet(target), simulator, case.beignet_cpu)
+            other = measure_beignet(case, target, simulator)
         else:
             other = baseline.measure(case, target, simulator)
         return Comparison(case, target, ours.measure(case, target, simulator), other)
@@ -170,6 +183,8 @@ def report(comparisons: Sequence[Comparison], names: Sequence[str], changes_only
     corpus.print_table([*rows, summary("all", comparisons, metrics)], left_columns=1)
     worse = [f"{each.case.name} {each.target}" for each in comparisons if each.needs_more()]
     print("\nnarrower, or with more scratch:", ", ".join(worse) or "none")
+    unrun = [f"{each.case.name} {each.target}" for each in comparisons if not each.executed()]
+    print("no executed figures, as Beignet's binary fails:", ", ".join(unrun) or "none")
 
 
 def main() -> int:
