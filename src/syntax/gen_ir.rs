@@ -23,7 +23,7 @@ type Field = (Span, Span);
 pub struct GenBuilder<'t> {
     pub function: Function,
     regs: Symbols<'t, Reg>,
-    labels: Symbols<'t, Label>,
+    pub labels: Symbols<'t, Label>,
     /// In the order of their indices.
     undeclared: Vec<Undeclared>,
     /// The operands of the current line.

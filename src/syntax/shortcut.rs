@@ -4,12 +4,14 @@
 //! The short cut knows only the exact spelling that Beignet prints, on registers that are declared
 //! and numbered in order. It reports nothing: any other line is left, untouched, to the grammar.
 
-use super::head;
+use super::gen_ir::GenBuilder;
 use super::lexer::Token;
 use super::literal::integer_bits;
 use super::reader::Reader;
+use super::symbols::{Symbol, Symbols};
+use super::{head, limits};
 use crate::diagnostic::Span;
-use crate::ir::{Access, Bti, Family, Function, Inst, Name, Op, Reg, Special};
+use crate::ir::{Access, Bti, Family, Function, Inst, Label, Name, Op, Reg, Special, Type};
 use crate::spelling::Spelled;
 
 /// The most operands that a line may have and still take the short cut.
@@ -101,7 +103,15 @@ struct Operands<'f> {
     count: usize,
 }
 
-impl Operands<'_> {
+impl<'f> Operands<'f> {
+    fn new(function: &'f Function) -> Self {
+        Self {
+            function,
+            regs: [Reg(0); MOST_OPERANDS],
+            count: 0,
+        }
+    }
+
     #[inline(always)]
     fn read(&mut self, cursor: &mut Cursor<'_>) -> Option<()> {
         let number = cursor.number()?;
@@ -134,16 +144,24 @@ impl Reader<'_> {
     /// Reads at most `limit` lines of a Gen IR function from `start`. Gives where it stopped, and
     /// how many lines it read.
     pub fn read_common_lines(&mut self, start: usize, limit: usize) -> (usize, usize) {
-        let (text, function) = (self.text, &mut self.gen_ir.function);
+        let text = self.text;
+        let GenBuilder {
+            function, labels, ..
+        } = &mut self.gen_ir;
         let mut cursor = Cursor {
             text,
             rest: &text.as_bytes()[start..],
         };
         for count in 0..limit {
             let line_start = cursor.position();
-            let read = match cursor.rest.first() {
-                Some(b'.') => declaration(&mut cursor, function),
-                Some(b'A'..=b'Z') => instruction(&mut cursor, function, &mut self.recent_heads),
+            let read = match cursor.rest {
+                [b'.', ..] => declaration(&mut cursor, function),
+                [b'L', b'A', ..]
+                | [b'B', b'R', ..]
+                | [b'I', b'F', ..]
+                | [b'E', b'N', ..]
+                | [b'W', b'H', ..] => control(&mut cursor, function, labels),
+                [b'A'..=b'Z', ..] => instruction(&mut cursor, function, &mut self.recent_heads),
                 _ => None,
             };
             if read.is_none() {
@@ -187,11 +205,7 @@ fn instruction<'t>(
     heads: &mut RecentHeads<'t>,
 ) -> Option<()> {
     let start = cursor.position();
-    let mut operands = Operands {
-        function,
-        regs: [Reg(0); MOST_OPERANDS],
-        count: 0,
-    };
+    let mut operands = Operands::new(function);
     let mut dst_count = 1;
     let (op, ty) = match heads.read(cursor)? {
         Token::LoadImm(ty) if ty.is_int() => {
@@ -232,6 +246,45 @@ fn instruction<'t>(
     let (dsts, srcs) = operands.regs[..operands.count].split_at(dst_count);
     let inst = Inst::new(op, ty, dsts, srcs, span);
     function.body.push(inst);
+    Some(())
+}
+
+/// A label, or a branch that names one.
+fn control(
+    cursor: &mut Cursor<'_>,
+    function: &mut Function,
+    labels: &mut Symbols<'_, Label>,
+) -> Option<()> {
+    /// How each form opens, and its operation. One that opens a `<` has a condition.
+    type Form = (&'static str, fn(Label) -> Op);
+    const FORMS: [Form; 6] = [
+        ("LABEL $", Op::Label),
+        ("BRA -> label$", Op::Bra),
+        ("ENDIF -> label$", Op::EndIf),
+        ("BRA<%", Op::Bra),
+        ("IF !<%", |target| Op::If {
+            inverted: true,
+            target,
+        }),
+        ("WHILE<%", Op::While),
+    ];
+    let start = cursor.position();
+    let (opening, op) = FORMS.iter().find(|form| cursor.eat(form.0).is_some())?;
+    let mut operands = Operands::new(function);
+    if opening.ends_with("<%") {
+        operands.read(cursor)?;
+        cursor.eat("> -> label$")?;
+    }
+    let number = cursor
+        .number()
+        .filter(|&number| number as usize <= limits::NAME_NUMBER.0)?;
+    let span = Span::new(start, cursor.position());
+    cursor.end_of_line()?;
+    let Operands { regs, count, .. } = operands;
+    let label = labels.find_or_add(Symbol::Number(number), &mut function.labels);
+    function
+        .body
+        .push(Inst::new(op(label), Type::None, &[], &regs[..count], span));
     Some(())
 }
 
