@@ -298,10 +298,26 @@ impl Generator {
     fn while_region(&mut self, mut inner: Region, spread: Spread, counter: (Reg, Reg)) {
         inner.first_exit = self.exits.len();
         let head = self.start_block();
+        if self.chance(30) {
+            self.carry_between_passes(inner, counter.0);
+        }
         self.statements_in(inner, 4);
         let again = self.goes_on(counter, spread);
         self.control(Op::While(head), &[again]);
         self.fresh_label();
+    }
+
+    /// Reads, on every pass but the first, a value that only the pass before has written.
+    fn carry_between_passes(&mut self, inner: Region, counter: Reg) {
+        let ty = self.int_type();
+        let reg = self.function.new_reg(ty.family());
+        self.statements_in(inner, 1);
+        let is_first = self.compare_imm(Comparison::Eq, Type::U32, counter, 0);
+        let mut read = self.new_point();
+        self.jump_if(is_first, &mut read);
+        self.observe(Value::read_only(reg, Spread::Lane));
+        self.arrive(read);
+        self.merge_into(Some((reg, ty)), Spread::Lane);
     }
 
     /// Lanes go back to the head by two ways, even in a loop that has a barrier.

@@ -10,14 +10,17 @@ use crate::ir::{AluOp, Combiner, Comparison, Fences, GroupOp, Op, Reg, Space, Sp
 const SCRATCH_BYTES: u32 = 272;
 
 impl Generator {
-    pub(super) fn barrier(&mut self) {
+    /// A barrier that fences `space`, and perhaps more.
+    pub(super) fn barrier(&mut self, space: Space) {
         self.reserve_local(0);
+        let local = space == Space::Local || self.chance(50);
+        let global = space == Space::Global || self.chance(30);
         let fences = Fences {
             workgroup: true,
-            local_read: true,
-            local_write: true,
-            global_read: true,
-            global_write: true,
+            local_read: local,
+            local_write: local,
+            global_read: global,
+            global_write: global,
             image: self.images.writes(),
         };
         self.emit(Op::Sync(fences), Type::None, &[], &[]);
@@ -37,9 +40,9 @@ impl Generator {
         }
         let (slice, shape) = (self.element(area, other, SLICE), self.random_shape());
         let place = self.place_within(area, (slice, SLICE), shape, spread);
-        self.barrier();
+        self.barrier(area.space);
         self.load_from(&place, shape, spread);
-        self.barrier();
+        self.barrier(area.space);
     }
 
     /// A reduction, scan or vote, with its type and operand.
@@ -200,7 +203,7 @@ impl Generator {
             let area = self.area(Memory::Left);
             let pointer = self.element(area, first, SLICE);
             let place = self.place(area, pointer, true);
-            self.barrier();
+            self.barrier(area.space);
             if self.chance(60) {
                 let values = self.stored_values(ty, count);
                 self.emit(
@@ -218,7 +221,7 @@ impl Generator {
                     &[place.address],
                 );
             }
-            self.barrier();
+            self.barrier(area.space);
         } else if ty.bytes() * count * width <= TABLE {
             let area = self.area(Memory::Input);
             let shape = (Type::U32, (ty.bytes() * count * width).div_ceil(4));

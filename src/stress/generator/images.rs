@@ -9,7 +9,7 @@ use crate::exec::image::{
 };
 use crate::exec::launch::{ArgKind, Data, Element};
 use crate::ir::{
-    AluOp, ArgumentKind, Bti, Family, ImageFact, Op, Reg, SampleMode, SamplerSource, Type,
+    AluOp, ArgumentKind, Bti, Family, ImageFact, Op, Reg, SampleMode, SamplerSource, Space, Type,
 };
 
 /// Each work-item writes its own column of the output image, which has this many rows.
@@ -213,9 +213,9 @@ impl Generator {
             let x = self.alu_imm(AluOp::Shl, Type::U32, first, 2);
             let mut srcs = vec![x, self.imm(Type::U32, ROWS.into())];
             srcs.extend(self.stored_values(ty, rows));
-            self.barrier();
+            self.barrier(Space::Global);
             self.emit(Op::MediaBlockWrite { image }, ty, &[], &srcs);
-            return self.barrier();
+            return self.barrier(Space::Global);
         }
         let image = self.input_image();
         if image.shape.ty == ImageType::Plane {

@@ -445,10 +445,16 @@ impl Generator {
     /// Loads `count` new values that differ between work-items.
     pub(super) fn load_own_input(&mut self, ty: Type, count: u32) {
         let area = self.area(Memory::Input);
+        // The addresses vary, since loads from equal ones would be merged.
         let skipped = self.rng.u64(..16);
-        let moved = self.alu_imm(AluOp::Add, Type::I32, self.item_index, skipped);
+        let op = self.pick(&[AluOp::Add, AluOp::Xor]);
+        let moved = self.alu_imm(op, Type::I32, self.item_index, skipped);
         let index = self.alu_imm(AluOp::And, Type::I32, moved, 15);
-        let pointer = self.element(area, index, 4);
+        let mut pointer = self.element(area, index, 4);
+        if count > 2 {
+            let further = self.rng.u64(..8) * 4;
+            pointer = self.alu_imm(AluOp::Add, self.pointer_type(), pointer, further);
+        }
         let place = self.place(area, pointer, true);
         let dsts: SmallVec<[Reg; 4]> = (0..count)
             .map(|_| self.function.new_reg(ty.family()))
