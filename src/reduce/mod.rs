@@ -10,6 +10,7 @@ mod moves;
 mod operands;
 mod script;
 mod size;
+mod tidy;
 
 use std::ops::Range;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{launch, operands};
+use super::{launch, operands, tidy};
 use crate::module::{Kernel, Module};
 use crate::pass::edit::{self, Way};
 
@@ -51,6 +51,9 @@ pub const MOVES: &[Move] = &[
     Move::single("instructions", each_instruction::<1>, delete).in_runs(),
     Move::single("operands", each_instruction::<{ operands::SOURCES }>, operands::bypass),
     Move::single("operands", each_instruction::<{ operands::SOURCES }>, operands::simplify_source),
+    Move::single("values", each_instruction::<{ operands::STAND_INS }>, operands::replace_value),
+    Move::single("passes", |_| tidy::PASSES.len(), tidy::run_passes),
+    Move::single("types", |_| tidy::ODD_FAMILIES.len(), tidy::use_dwords),
     Move::single("operands", each_instruction::<2>, operands::shorten_vector),
     Move::single("constants", each_instruction::<{ operands::SIMPLER_CONSTANTS }>, operands::simplify_constant),
     Move::single("declarations", |_| 1, |module, _| edit::drop_unused(module).ok()),

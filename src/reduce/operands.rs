@@ -10,6 +10,7 @@ use crate::module::{Kernel, Module};
 /// The number of an instruction's sources that moves look at.
 pub const SOURCES: usize = 3;
 pub const EARLIER_VALUES: usize = 12;
+pub const STAND_INS: usize = 6;
 pub const SIMPLER_CONSTANTS: usize = 4;
 
 /// Splits a change's number into an instruction and one of `choices` for it.
@@ -77,6 +78,29 @@ pub fn bypass(module: &mut Module, change: Range<usize>) -> Option<()> {
             inst.predicate = None;
         }
     }
+    Some(())
+}
+
+/// Removes an instruction whose readers can do with a special register, or with one of the last few
+/// values before it.
+pub fn replace_value(module: &mut Module, change: Range<usize>) -> Option<()> {
+    let (kernel, at, choice) = choose(module, change, STAND_INS)?;
+    let Kernel::Gen(function) = kernel else {
+        return None;
+    };
+    let &[dst] = function.body[at].dsts() else {
+        return None;
+    };
+    let specials = [Special::LocalId0, Special::Zero, Special::One].map(Special::reg);
+    let earlier = function.body[..at].iter().rev().flat_map(Inst::dsts);
+    let stand_in = (specials.iter().chain(earlier).copied())
+        .filter(|&reg| reg != dst && function.families[reg] == function.families[dst])
+        .nth(STAND_INS - 1 - choice)?;
+    function.body.remove(at);
+    let mentions = function.body.iter_mut().flat_map(Inst::operands_mut);
+    (mentions.filter(|reg| **reg == dst)).for_each(|reg| *reg = stand_in);
+    module.verify().ok()?;
+    module.kernels.iter_mut().for_each(clean);
     Some(())
 }
 
