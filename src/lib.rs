@@ -29,7 +29,6 @@
 //! assert_eq!(results[0].buffer(0), Some(&42i32.to_le_bytes()[..]));
 //! # Ok::<(), gbe::PipelineError>(())
 //! ```
-#![allow(dead_code, unused_imports)]
 
 mod analysis;
 mod api;

@@ -98,6 +98,8 @@ pub struct Capabilities {
     pub second_data_port: bool,
     /// Messages with 64-bit addresses.
     pub flat_addresses: bool,
+    /// The motion estimation messages of `IME`.
+    pub avc_motion: bool,
     /// `sends`, which takes its payload from two places.
     pub split_send: bool,
     /// The parameters of the sampler's `ld` are u, v, lod, r, and not u, lod, v, r.
@@ -151,6 +153,7 @@ const GEN7: Capabilities = Capabilities {
     address_words: 8,
     second_data_port: false,
     flat_addresses: false,
+    avc_motion: false,
     split_send: false,
     ld_has_v_before_lod: false,
     simd4x2_sampler: true,
@@ -197,6 +200,7 @@ const GEN9: Capabilities = Capabilities {
     mixed_half: true,
     free_destination_split: true,
     unread_flag_hazard: true,
+    avc_motion: true,
     split_send: true,
     ld_has_v_before_lod: true,
     simd4x2_sampler: false,

@@ -103,6 +103,7 @@ fn problem(function: &Function, inst: &Inst, target: Target) -> Option<Diagnosti
         Op::Ime { message, .. } if !(1..=3).contains(&message) => {
             error("`IME` expects a `msg_type` of 1, 2 or 3")
         }
+        Op::Ime { .. } => needs("`IME`", |caps| caps.avc_motion),
         Op::ReadArf(number) if number != TIMESTAMP => {
             error("`READ_ARF` can read only the timestamp, `arf:11`")
         }
