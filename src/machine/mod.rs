@@ -9,5 +9,5 @@ mod verify;
 
 pub use function::*;
 pub use implied::*;
-pub use jumps::{Jumps, Targets};
+pub use jumps::Jumps;
 pub use message::*;

@@ -8,7 +8,7 @@ use std::mem;
 
 use super::context::Analyses;
 use super::pipeline::Step;
-use super::{Context, Failure, Pass, PassResult, Pipeline, Run, Stage};
+use super::{Context, Pass, PassResult, Pipeline, Run, Stage};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::SimdWidth;
 use crate::module::{Kernel, Module};
@@ -284,7 +284,7 @@ impl<'a, 'o> Manager<'a, 'o> {
                 Ok(())
             }
             (
-                Run::Virtual(run) | Run::Allocate(run) | Run::Physical(run) | Run::Encode(run),
+                Run::Virtual(run) | Run::Allocate(run) | Run::Encode(run),
                 Some(Kernel::Machine(function)),
             ) => {
                 (cx.target, cx.width) = (function.target, function.width);

@@ -22,6 +22,6 @@ mod table;
 
 pub use context::{Context, Failure, PassResult};
 pub use manager::{Observer, Report};
-pub use options::{OptionKind, OptionValues, PassOption};
+pub use options::{OptionValues, PassOption};
 pub use pipeline::{OptLevel, Options, Pipeline, PipelineError};
 pub use table::{PASSES, Pass, Run, Stage};

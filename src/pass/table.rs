@@ -123,7 +123,6 @@ pub enum Run {
     Select(fn(&ir::Function, &mut Context) -> Result<machine::Function, Failure>),
     Virtual(fn(&mut machine::Function, &mut Context) -> PassResult),
     Allocate(fn(&mut machine::Function, &mut Context) -> PassResult),
-    Physical(fn(&mut machine::Function, &mut Context) -> PassResult),
     Encode(fn(&mut machine::Function, &mut Context) -> PassResult),
     /// Takes the whole file, at any stage.
     Module(fn(&mut Module, &mut Context) -> PassResult),
@@ -142,7 +141,6 @@ impl Run {
             Run::Select(_) => (Stage::Gen, Stage::Virtual),
             Run::Virtual(_) => (Stage::Virtual, Stage::Virtual),
             Run::Allocate(_) => (Stage::Virtual, Stage::Physical),
-            Run::Physical(_) => (Stage::Physical, Stage::Physical),
             Run::Encode(_) => (Stage::Physical, Stage::Encoded),
             Run::Module(_) => return None,
         })

@@ -4,7 +4,7 @@ mod dumps;
 mod filecheck;
 mod lit;
 mod lit_update;
-mod page;
 mod operations;
+mod page;
 mod support;
 mod text;
