@@ -62,7 +62,6 @@ fn uniform_if(inst: &Inst) -> Option<&[Reg]> {
 
 pub struct Uniformity {
     regs: EntityVec<Reg, Facts>,
-    divergent: EntityVec<BlockId, bool>,
     waits: Vec<Wait>,
 }
 
@@ -88,12 +87,12 @@ impl Uniformity {
             function,
             result: Uniformity {
                 regs: EntityVec::filled(function.reg_count(), Facts::default()),
-                divergent: EntityVec::filled(flow.blocks.len(), false),
                 waits: Vec::new(),
             },
             last_dependent: EntityVec::filled(function.reg_count(), 0),
             dependents: Vec::with_capacity(function.body.len()),
             newly_varying: Vec::new(),
+            divergent: EntityVec::filled(flow.blocks.len(), false),
             newly_divergent: Vec::new(),
         };
         solver.sweep(flow);
@@ -113,11 +112,6 @@ impl Uniformity {
     /// A write to the bool `reg` may replace the bits of lanes that are switched off.
     pub fn may_overwrite_idle_lanes(&self, reg: Reg) -> bool {
         !self.regs[reg].written_past_waiting_lanes
-    }
-
-    /// The lanes that run `block` may leave it by different edges.
-    pub fn is_divergent(&self, block: BlockId) -> bool {
-        self.divergent[block]
     }
 
     /// The edges on which lanes may wait, in no order.
@@ -140,6 +134,8 @@ struct Solver<'a> {
     last_dependent: EntityVec<Reg, u32>,
     dependents: Vec<(Dependent, u32)>,
     newly_varying: Vec<Reg>,
+    /// Whether the lanes that run a block may leave it by different edges.
+    divergent: EntityVec<BlockId, bool>,
     newly_divergent: Vec<BlockId>,
 }
 
@@ -201,7 +197,7 @@ impl Solver<'_> {
     }
 
     fn diverge(&mut self, block: BlockId) {
-        if !std::mem::replace(&mut self.result.divergent[block], true) {
+        if !std::mem::replace(&mut self.divergent[block], true) {
             self.newly_divergent.push(block);
         }
     }

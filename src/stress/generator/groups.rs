@@ -186,7 +186,7 @@ impl Generator {
 
     /// The number within the launch of the thread's first work-item, if all threads are full.
     pub(super) fn first_of_full_thread(&mut self, width: u32) -> Option<Reg> {
-        (self.group_size() % width == 0).then(|| {
+        (self.group_size().is_multiple_of(width)).then(|| {
             let first = self.alu_imm(AluOp::Mul, Type::U32, Special::ThreadId.reg(), width.into());
             self.in_launch(first)
         })

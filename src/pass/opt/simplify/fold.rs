@@ -330,7 +330,7 @@ mod tests {
             (100, 0xff),
         ] {
             let (factor, shift) = reciprocal(divisor, most).unwrap();
-            assert!((0..=most).all(|n| n * factor >> shift == n / divisor));
+            assert!((0..=most).all(|n| (n * factor) >> shift == n / divisor));
         }
         assert_eq!(reciprocal(7, 0xffff_ffff), None);
     }
