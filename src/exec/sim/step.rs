@@ -1,5 +1,7 @@
 //! Instructions decoded once into the form that threads execute.
 
+use std::ops::Range;
+
 use super::branch::{self, Branch};
 use super::control::Control;
 use super::operand::{CHANNELS, Extent, Layout, Operand, Place, Shape, set_bits};
@@ -8,7 +10,9 @@ use super::store::{ROW, low_bits};
 use super::vector::VectorForm;
 use crate::entity::{EntityVec, entity};
 use crate::exec::engine::Site;
-use crate::isa::{Base, Condition, DataType, Inst, MathFunction, Message, Opcode, Target};
+use crate::isa::{
+    Base, Condition, DataType, GRF_BYTES, Inst, MathFunction, Message, Opcode, Target,
+};
 
 entity! {
     /// An instruction's place in the kernel.
@@ -82,9 +86,7 @@ pub fn decode(
 fn check_fences(insts: &[Inst], steps: &EntityVec<StepId, Step>) -> Result<(), Refusal> {
     let mut awaited: Vec<Base> = Vec::new();
     for ((id, step), inst) in steps.iter().zip(insts) {
-        awaited.retain(|&reply| {
-            inst.dst.base != reply && inst.sources().iter().all(|src| src.base != reply)
-        });
+        awaited.retain(|&reply| !touches(inst, reply));
         let Action::Send(send) = &step.action else {
             continue;
         };
@@ -100,6 +102,20 @@ fn check_fences(insts: &[Inst], steps: &EntityVec<StepId, Step>) -> Result<(), R
         }
     }
     Ok(())
+}
+
+/// Whether any operand covers `register`, which may be a later GRF of a payload.
+fn touches(inst: &Inst, register: Base) -> bool {
+    let covers = |base: Base, bytes: Range<u32>| match (base, register) {
+        (Base::Grf(first), Base::Grf(wanted)) => wanted.checked_sub(first).is_some_and(|ahead| {
+            let start = u32::from(ahead) * u32::from(GRF_BYTES);
+            bytes.start < start + u32::from(GRF_BYTES) && start < bytes.end
+        }),
+        _ => base == register,
+    };
+    let mut sources = inst.sources().iter().enumerate();
+    covers(inst.dst.base, inst.destination_bytes())
+        || sources.any(|(index, src)| covers(src.base, inst.source_bytes(index)))
 }
 
 fn step(inst: &Inst, target: Target, layout: &Layout) -> Result<Step, String> {
