@@ -6,7 +6,7 @@ use crate::exec::engine::{Context, Fault, Site};
 use crate::ir::{Combiner, Comparison, GroupOp, Inst, Op, Type, eval};
 
 impl Thread<'_> {
-    pub fn sub_group_op(&mut self, inst: &Inst) -> Result<(), Fault> {
+    pub fn sub_group_op(&mut self, cx: &Context, inst: &Inst) -> Result<(), Fault> {
         let op = match inst.op {
             Op::SubGroup(op) => op,
             Op::SimdAny => GroupOp::Any,
@@ -14,6 +14,7 @@ impl Thread<'_> {
             _ => GroupOp::Broadcast,
         };
         if op == GroupOp::Broadcast {
+            self.require_defined(cx, inst.srcs()[1], "a lane number")?;
             self.fill(inst, |thread, lane| thread.shuffled(inst, lane));
             return Ok(());
         }
@@ -30,8 +31,8 @@ impl Thread<'_> {
     /// The value of the lane that `lane` names. A lane that is switched off has none to give.
     fn shuffled(&self, inst: &Inst, lane: usize) -> Tracked {
         let from = self.get(inst.srcs()[1], lane);
-        if from.poison != 0 || from.bits >= 16 || self.mask >> from.bits & 1 == 0 {
-            return Tracked::undefined(from.origin.unwrap_or(self.site));
+        if from.bits >= 16 || self.mask >> from.bits & 1 == 0 {
+            return Tracked::undefined(self.site);
         }
         self.get(inst.srcs()[0], from.bits as usize)
     }

@@ -110,7 +110,7 @@ impl Formula {
         let is_zero = |value: Tracked| value.bits | value.poison == 0;
         match self {
             Formula::Select if a.poison == 0 => (if a.bits != 0 { b } else { c }).poison,
-            Formula::Select => b.poison | c.poison | (b.bits ^ c.bits),
+            Formula::Select => everything,
             Formula::Convert(Conversion::Plain, to, from) if to.is_int() && from.is_int() => {
                 eval::convert(Conversion::Plain, to, from, a.poison)
             }

@@ -270,7 +270,7 @@ impl<'a> Thread<'a> {
             Op::SimdSize => self.fill(inst, |thread, _| Tracked::defined(thread.width().into())),
             Op::SimdId => self.fill(inst, |_, lane| Tracked::defined(lane as u64)),
             Op::SimdAny | Op::SimdAll | Op::SimdShuffle | Op::SubGroup(_) => {
-                self.sub_group_op(inst)?
+                self.sub_group_op(cx, inst)?
             }
             Op::Region { dword } => self.region(inst, dword),
             Op::ReadArf(_) => self.read_timestamp(inst, cx.stats.instructions),

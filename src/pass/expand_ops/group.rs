@@ -54,10 +54,11 @@ impl Expander<'_> {
             self.reserve_local(slm_offset, 8);
             self.b.broadcast_in_group(ty, x, ids, slm_offset)
         } else {
-            let [threads, thread, x] = self.read_sources(inst);
+            // The text's first two sources only repeat the names of these registers.
+            let x = self.read(inst.srcs()[2]);
             let group = Group {
-                threads: threads.lo,
-                thread: thread.lo,
+                threads: Val::Reg(Special::ThreadCount.reg()),
+                thread: Val::Reg(Special::ThreadId.reg()),
                 scratch: self.partials_offset(ty, slm_offset),
             };
             let b = &mut self.b;
