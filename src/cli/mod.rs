@@ -1,5 +1,6 @@
 //! Entry points of the command-line tools, and the conventions that they share.
 
+mod allocator;
 mod args;
 mod check;
 mod compile;
@@ -12,6 +13,7 @@ mod reduce;
 mod run;
 mod stress;
 
+pub use allocator::Recycler;
 pub(crate) use args::{parse_args, try_parse_args_from};
 pub(crate) use check::Args as CheckArgs;
 pub use check::check;
