@@ -1,8 +1,9 @@
 //! The contents of one file, at any stage.
 
 use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
 
-use crate::diagnostic::{Diagnostic, Errors, Span};
+use crate::diagnostic::{Diagnostic, Errors};
 use crate::ir::{self, Globals};
 use crate::isa::Target;
 use crate::machine;
@@ -13,8 +14,8 @@ pub struct Module {
     pub(crate) globals: Globals,
     pub(crate) kernels: Vec<Kernel>,
     pub(crate) launches: Option<EmbeddedLaunches>,
-    /// Where each line of the input ends, for the edits that name lines.
-    pub(crate) line_ends: Vec<u32>,
+    /// The input, for the edits that name lines.
+    pub(crate) text: Arc<String>,
 }
 
 /// A kernel before or after `select`.
@@ -58,11 +59,6 @@ pub struct EmbeddedLaunches {
 }
 
 impl Module {
-    /// The line of the input where `span` starts, counting from 1.
-    pub(crate) fn line_of(&self, span: Span) -> u32 {
-        self.line_ends.partition_point(|&end| end < span.start) as u32 + 1
-    }
-
     /// Checks the rules that every pass may rely on, and must keep.
     pub fn verify(&self) -> Result<(), Vec<Diagnostic>> {
         let mut errors = Errors::default();

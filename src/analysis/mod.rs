@@ -11,7 +11,7 @@ mod waiting;
 
 pub use dominators::Dominators;
 pub use flow::*;
-pub use liveness::Liveness;
+pub use liveness::{Liveness, Mentions};
 pub use multimap::MultiMap;
 pub use uniformity::{Uniformity, VARYING_SPECIALS, always_varies};
 pub use union_find::UnionFind;

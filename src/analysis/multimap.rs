@@ -5,7 +5,7 @@ use std::ops::Index;
 
 use crate::entity::Entity;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct MultiMap<K, V> {
     /// The list of key `k` is `values[starts[k]..starts[k + 1]]`.
     starts: Vec<u32>,
@@ -25,7 +25,9 @@ impl<K: Entity, V: Copy> MultiMap<K, V> {
             total += *start;
             *start = total;
         }
-        let mut values: Vec<V> = pairs.iter().map(|pair| pair.1).collect();
+        let mut values = pairs
+            .first()
+            .map_or(Vec::new(), |any| vec![any.1; pairs.len()]);
         for &(key, value) in pairs.iter().rev() {
             let start = &mut starts[key.index()];
             *start -= 1;

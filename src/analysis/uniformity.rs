@@ -5,7 +5,7 @@
 //! or a pair of arms at different times. Everything starts as uniform, and variation spreads.
 
 use super::waiting::{Wait, Waiting};
-use super::{BlockId, Flow, Liveness};
+use super::{BlockId, Flow, Liveness, Mentions};
 use crate::entity::EntityVec;
 use crate::ir::{Function, GroupOp, Inst, Op, Reg, Space, Special};
 
@@ -63,6 +63,7 @@ fn uniform_if(inst: &Inst) -> Option<&[Reg]> {
 pub struct Uniformity {
     regs: EntityVec<Reg, Facts>,
     waits: Vec<Wait>,
+    rewrite_count: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -70,6 +71,8 @@ struct Facts {
     varying: bool,
     written_past_waiting_lanes: bool,
     writes: Writes,
+    /// The head of a list of [`Solver::dependents`].
+    last_dependent: u32,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -78,6 +81,8 @@ enum Writes {
     Never,
     /// One `LOADI`, which gives the same value however often it runs.
     Constant,
+    /// In the entry block alone, which runs before any lane waits.
+    AtEntry,
     Computed,
 }
 
@@ -88,17 +93,18 @@ impl Uniformity {
             result: Uniformity {
                 regs: EntityVec::filled(function.reg_count(), Facts::default()),
                 waits: Vec::new(),
+                rewrite_count: 0,
             },
-            last_dependent: EntityVec::filled(function.reg_count(), 0),
             dependents: Vec::with_capacity(function.body.len()),
-            newly_varying: Vec::new(),
+            newly_varying: Vec::with_capacity(16),
             divergent: EntityVec::filled(flow.blocks.len(), false),
             newly_divergent: Vec::new(),
         };
-        solver.sweep(flow);
+        let mentions = solver.sweep(flow);
+        solver.result.rewrite_count = mentions.rewrite_count();
         solver.spread();
         if !solver.newly_divergent.is_empty() {
-            solver.follow_waiting_lanes(flow);
+            solver.follow_waiting_lanes(flow, mentions);
         }
         solver.result
     }
@@ -112,6 +118,11 @@ impl Uniformity {
     /// A write to the bool `reg` may replace the bits of lanes that are switched off.
     pub fn may_overwrite_idle_lanes(&self, reg: Reg) -> bool {
         !self.regs[reg].written_past_waiting_lanes
+    }
+
+    /// As [`Mentions::rewrite_count`].
+    pub fn rewrite_count(&self) -> usize {
+        self.rewrite_count
     }
 
     /// The edges on which lanes may wait, in no order.
@@ -130,8 +141,7 @@ enum Dependent {
 struct Solver<'a> {
     function: &'a Function,
     result: Uniformity,
-    /// Lists, linked by an index into `dependents` plus one.
-    last_dependent: EntityVec<Reg, u32>,
+    /// Lists, linked by an index plus one.
     dependents: Vec<(Dependent, u32)>,
     newly_varying: Vec<Reg>,
     /// Whether the lanes that run a block may leave it by different edges.
@@ -141,38 +151,61 @@ struct Solver<'a> {
 
 impl Solver<'_> {
     /// Marks what plainly varies, and notes what the rest depends on.
-    fn sweep(&mut self, flow: &Flow) {
+    fn sweep(&mut self, flow: &Flow) -> Mentions {
+        let function = self.function;
+        let mut mentions = Mentions::none(function);
         for special in VARYING_SPECIALS {
             self.vary(special.reg());
         }
         for (id, block) in flow.blocks.iter() {
-            for place in block.insts.clone() {
-                let inst = &self.function.body[place];
+            let written = match id {
+                BlockId(0) => Writes::AtEntry,
+                _ => Writes::Computed,
+            };
+            for (place, inst) in block.insts.clone().zip(&function.body[block.insts.clone()]) {
+                let mut reads_varying = false;
+                inst.for_each_src(
+                    #[inline(always)]
+                    |reg| {
+                        mentions.read(reg, id);
+                        reads_varying |= self.result.regs[reg].varying;
+                    },
+                );
                 let dependent = Dependent::Inst(place as u32);
-                let uniform = uniform_if(inst).is_some_and(|srcs| self.depend(dependent, srcs));
-                for &reg in inst.dsts() {
-                    let writes = &mut self.result.regs[reg].writes;
-                    *writes = match (*writes, inst.op) {
-                        (Writes::Never, Op::LoadImm(_)) => Writes::Constant,
-                        _ => Writes::Computed,
-                    };
-                    if !uniform {
-                        self.vary(reg);
-                    }
+                let uniform = match inst.op {
+                    Op::LoadImm(_) => true,
+                    Op::Alu(_) if reads_varying => false,
+                    _ => uniform_if(inst).is_some_and(|srcs| self.depend(dependent, srcs)),
+                };
+                inst.for_each_dst(
+                    #[inline(always)]
+                    |reg| {
+                        mentions.write(reg, id);
+                        let writes = &mut self.result.regs[reg].writes;
+                        *writes = match (*writes, inst.op) {
+                            (Writes::Never, Op::LoadImm(_)) => Writes::Constant,
+                            _ => written,
+                        };
+                        if !uniform {
+                            self.vary(reg);
+                        }
+                    },
+                );
+            }
+            if let Some(condition) = block.exit.condition() {
+                mentions.read(condition, id);
+                if !self.depend(Dependent::Branch(id), &[condition]) {
+                    self.diverge(id);
                 }
             }
-            if let Some(condition) = block.exit.condition()
-                && !self.depend(Dependent::Branch(id), &[condition])
-            {
-                self.diverge(id);
-            }
         }
-        for reg in self.function.entry_regs() {
+        function.entry_regs().for_each(|reg| {
             let writes = &mut self.result.regs[reg].writes;
             if *writes == Writes::Constant {
                 *writes = Writes::Computed;
             }
-        }
+        });
+        mentions
     }
 
     /// Makes `dependent` follow `srcs`, unless one of them already varies.
@@ -182,16 +215,18 @@ impl Solver<'_> {
             return false;
         }
         for &reg in srcs {
-            self.dependents.push((dependent, self.last_dependent[reg]));
-            self.last_dependent[reg] = self.dependents.len() as u32;
+            let last = &mut self.result.regs[reg].last_dependent;
+            self.dependents.push((dependent, *last));
+            *last = self.dependents.len() as u32;
         }
         true
     }
 
     #[inline]
     fn vary(&mut self, reg: Reg) {
-        self.result.regs[reg].varying = true;
-        if self.last_dependent[reg] != 0 {
+        let facts = &mut self.result.regs[reg];
+        facts.varying = true;
+        if facts.last_dependent != 0 {
             self.newly_varying.push(reg);
         }
     }
@@ -204,7 +239,7 @@ impl Solver<'_> {
 
     fn spread(&mut self) {
         while let Some(reg) = self.newly_varying.pop() {
-            let mut link = std::mem::take(&mut self.last_dependent[reg]);
+            let mut link = std::mem::take(&mut self.result.regs[reg].last_dependent);
             while link != 0 {
                 let (dependent, next) = self.dependents[link as usize - 1];
                 match dependent {
@@ -219,19 +254,19 @@ impl Solver<'_> {
         }
     }
 
-    fn follow_waiting_lanes(&mut self, flow: &Flow) {
+    fn follow_waiting_lanes(&mut self, flow: &Flow, mut mentions: Mentions) {
         let (function, regs) = (self.function, &self.result.regs);
-        let in_doubt: EntityVec<Reg, bool> = (regs.values().iter().zip(function.families.values()))
-            .map(|(facts, family)| {
-                facts.writes == Writes::Computed && (!facts.varying || family.is_bool())
-            })
-            .collect();
-        let liveness = Liveness::new(function, flow, |reg| in_doubt[reg]);
+        mentions.retain(|reg| {
+            let facts = &regs[reg];
+            facts.writes == Writes::Computed && (!facts.varying || function.families[reg].is_bool())
+        });
+        let liveness = Liveness::new(function, flow, mentions);
         for &reg in liveness.unknown() {
             self.overwrites_waiting_lanes(reg);
         }
         self.spread();
 
+        let live_in = liveness.live_in();
         let mut waiting = Waiting::new(flow);
         while let Some(block) = self.newly_divergent.pop() {
             let known = waiting.found.len();
@@ -240,10 +275,8 @@ impl Solver<'_> {
                 .iter()
                 .filter(|wait| wait.first < wait.end)
             {
-                for &reg in liveness.live_in(wait.target) {
-                    let writers = liveness.writers(reg);
-                    let next = writers.get(writers.partition_point(|&writer| writer < wait.first));
-                    if next.is_some_and(|&writer| writer < wait.end) {
+                for &reg in &live_in[wait.target] {
+                    if liveness.is_written_in(reg, wait.first..wait.end) {
                         self.overwrites_waiting_lanes(reg);
                     }
                 }

@@ -20,6 +20,16 @@ impl<K: Entity + Eq> UnionFind<K> {
         key
     }
 
+    /// What [`Self::find`] gives for each key.
+    pub fn flattened(mut self) -> EntityVec<K, K> {
+        for key in self.0.keys() {
+            if self.0[key] != key {
+                self.0[key] = self.find(key);
+            }
+        }
+        self.0
+    }
+
     /// Puts the set that `root` stands for into the set of `into`.
     pub fn join(&mut self, root: K, into: K) {
         self.0[root] = into;

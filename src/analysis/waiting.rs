@@ -3,6 +3,8 @@
 //! Lanes wait on both edges of a divergent branch. They also wait on any edge that passes a place
 //! where other lanes wait, since those run first. Lanes that leave a loop wait for all of it.
 
+use smallvec::SmallVec;
+
 use super::{BlockId, Flow, Loop};
 use crate::entity::Entity;
 
@@ -49,13 +51,14 @@ impl Waiting {
         Self {
             edges,
             latest,
-            found: Vec::new(),
+            found: Vec::with_capacity(leaves),
         }
     }
 
     /// Adds the waits that follow from a divergent branch at the end of `block`.
     pub fn diverge(&mut self, block: BlockId) {
-        let mut work = vec![(2 * block.index()..2 * block.index() + 2, 0)];
+        let mut work = SmallVec::<[_; 8]>::new();
+        work.push((2 * block.index()..2 * block.index() + 2, 0));
         while let Some((slots, turn)) = work.pop() {
             while let Some(slot) = self.find_later(slots.clone(), turn) {
                 self.remove(slot);

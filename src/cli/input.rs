@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Source};
 use crate::module::Module;
@@ -16,7 +17,7 @@ pub(crate) struct Input {
 }
 
 enum Contents {
-    Text(String),
+    Text(Arc<String>),
     Binary(Vec<u8>),
 }
 
@@ -30,16 +31,17 @@ impl Input {
             path.display().to_string()
         };
         let bytes = match is_stdin {
-            true => read_limited(io::stdin()),
-            false => File::open(path).and_then(read_limited),
+            true => read_limited(io::stdin(), 0),
+            false => File::open(path).and_then(|file| read_limited(&file, file.metadata()?.len())),
         };
         let bytes = bytes.map_err(|error| format!("cannot read {name}: {error}"))?;
         let contents = match Program::is_binary(&bytes) {
             true => Contents::Binary(bytes),
-            false => Contents::Text(
-                String::from_utf8(bytes)
-                    .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
-            ),
+            false => {
+                Contents::Text(Arc::new(String::from_utf8(bytes).unwrap_or_else(|error| {
+                    String::from_utf8_lossy(error.as_bytes()).into_owned()
+                })))
+            }
         };
         Ok(Self { name, contents })
     }
@@ -50,7 +52,7 @@ impl Input {
 
     pub fn source(&self) -> Source<'_> {
         let text = match &self.contents {
-            Contents::Text(text) => text,
+            Contents::Text(text) => text.as_str(),
             Contents::Binary(_) => "",
         };
         Source {
@@ -62,17 +64,16 @@ impl Input {
     /// Parses and verifies text, or disassembles a binary.
     pub fn module(&self) -> Result<Module, Vec<Diagnostic>> {
         match &self.contents {
-            Contents::Text(text) => Module::parse(text),
+            Contents::Text(text) => syntax::parse_shared(text.clone()),
             Contents::Binary(bytes) => Module::from_binary(bytes),
         }
     }
 }
 
-fn read_limited(reader: impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    reader
-        .take(syntax::MAX_FILE_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)?;
+fn read_limited(reader: impl Read, expected_size: u64) -> io::Result<Vec<u8>> {
+    let most = syntax::MAX_FILE_BYTES as u64 + 1;
+    let mut bytes = Vec::with_capacity(expected_size.min(most) as usize);
+    reader.take(most).read_to_end(&mut bytes)?;
     if bytes.len() > syntax::MAX_FILE_BYTES {
         let limit = syntax::MAX_FILE_BYTES >> 20;
         return Err(io::Error::other(format!(

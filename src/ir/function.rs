@@ -1,97 +1,16 @@
-//! A kernel in Gen IR, and the names of its registers and labels.
+//! A kernel in Gen IR.
 
-use super::{Bti, Family, ImageFact, Inst, Interface, PointerSize, SimdWidth, Special};
-use crate::entity::{Entity, EntityVec, entity};
+use super::{Bti, Family, ImageFact, Inst, Interface, Names, PointerSize, SimdWidth, Special};
+use crate::entity::{EntityVec, entity};
 
 entity! {
     /// A register. Indices follow the order of declaration, so they survive printing and parsing;
-    /// the number in the text is the register's [`Name`].
+    /// the number in the text is the register's [`Name`](super::Name).
     Reg
 }
 entity! {
     /// A place that a branch can name.
     Label
-}
-
-/// How a register or label is written, less its `%` or `$`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Name {
-    Number(u32),
-    Text(Box<str>),
-}
-
-/// The names of one kind of entity.
-#[derive(Clone, Debug)]
-pub struct Names<K> {
-    names: EntityVec<K, Name>,
-    next_number: u32,
-}
-
-impl<K> Default for Names<K> {
-    fn default() -> Self {
-        Self {
-            names: EntityVec::default(),
-            next_number: 0,
-        }
-    }
-}
-
-impl<K: Entity> Names<K> {
-    /// No names yet, and fresh numbers that `earlier` does not have.
-    pub fn after<E>(earlier: &Names<E>) -> Self {
-        Self {
-            next_number: earlier.next_number,
-            ..Self::default()
-        }
-    }
-
-    #[inline]
-    pub fn add(&mut self, name: Name) -> K {
-        if let Name::Number(number) = name {
-            self.next_number = self.next_number.max(number + 1);
-        }
-        self.names.push(name)
-    }
-
-    /// Adds an entity under a number that no other has.
-    #[inline]
-    pub fn fresh(&mut self) -> K {
-        self.add(Name::Number(self.next_number))
-    }
-
-    /// The number that [`Names::fresh`] would give.
-    pub fn next_number(&self) -> u32 {
-        self.next_number
-    }
-
-    pub fn name(&self, key: K) -> &Name {
-        &self.names[key]
-    }
-
-    pub fn get(&self, key: K) -> Option<&Name> {
-        self.names.get(key)
-    }
-
-    /// The caller sees to it that no other entity has the new name.
-    pub fn rename(&mut self, key: K, name: &str) {
-        self.names[key] = Name::Text(name.into());
-    }
-
-    /// Those of `keys` that have a word for a name, as the text spells them.
-    pub fn worded(
-        &self,
-        sigil: char,
-        keys: impl Iterator<Item = K>,
-    ) -> impl Iterator<Item = String> {
-        keys.filter_map(move |key| match self.name(key) {
-            Name::Text(word) => Some(format!("{sigil}{word}")),
-            Name::Number(_) => None,
-        })
-    }
-
-    pub fn len(&self) -> usize {
-        self.names.len()
-    }
 }
 
 /// On entry `reg` holds the bytes at `offset` of argument number `arg`.
@@ -173,22 +92,19 @@ impl Function {
             pushed: Vec::new(),
             image_infos: Vec::new(),
             outputs: Vec::new(),
-            families: EntityVec::default(),
-            reg_names: Names::default(),
+            families: Special::FAMILIES.to_vec().into(),
+            reg_names: Names::numbered(Special::ALL.len() as u32),
             labels: Names::default(),
             body: Vec::new(),
             liveness: None,
         };
-        for special in Special::ALL {
-            function.new_reg(special.family());
-        }
         if pointer_size == PointerSize::Bits64 {
             function.families[Special::StackPointer.reg()] = Family::Qword;
         }
         function
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn new_reg(&mut self, family: Family) -> Reg {
         self.reg_names.fresh();
         self.families.push(family)

@@ -1,7 +1,6 @@
 //! Gen IR instructions.
 
-use smallvec::SmallVec;
-
+use super::operands::Operands;
 use super::{AluOp, AtomicOp, Bti, Comparison, Conversion, GroupOp, ImageFact, Label, Reg, Type};
 use crate::diagnostic::Span;
 
@@ -11,8 +10,7 @@ pub struct Inst {
     pub op: Op,
     /// The first type suffix. An `ATOMIC` prints none, and has the unsigned type of its result.
     pub ty: Type,
-    dst_count: u8,
-    operands: SmallVec<[Reg; 4]>,
+    operands: Operands,
     pub span: Span,
 }
 
@@ -21,54 +19,66 @@ impl Inst {
     pub const PLACEHOLDER: Inst = Inst {
         op: Op::Ret,
         ty: Type::None,
-        dst_count: 0,
-        operands: SmallVec::new_const(),
+        operands: Operands::NONE,
         span: Span::NONE,
     };
 
+    #[inline(always)]
     pub fn new(op: Op, ty: Type, dsts: &[Reg], srcs: &[Reg], span: Span) -> Self {
-        let mut operands = SmallVec::new();
-        for &reg in dsts.iter().chain(srcs) {
-            operands.push(reg);
-        }
         Self {
             op,
             ty,
-            dst_count: dsts.len() as u8,
-            operands,
+            operands: Operands::new(dsts, srcs),
             span,
         }
     }
 
     #[inline]
     pub fn dsts(&self) -> &[Reg] {
-        &self.operands[..self.dst_count as usize]
+        self.operands.split().0
     }
 
     #[inline]
     pub fn srcs(&self) -> &[Reg] {
-        &self.operands[self.dst_count as usize..]
+        self.operands.split().1
     }
 
-    /// The destinations and the sources.
-    #[inline]
-    pub fn dsts_and_srcs(&self) -> (&[Reg], &[Reg]) {
-        self.operands.split_at(self.dst_count as usize)
+    #[inline(always)]
+    pub fn for_each_dst(&self, visit: impl FnMut(Reg)) {
+        self.operands.for_each_dst(visit);
+    }
+
+    #[inline(always)]
+    pub fn for_each_src(&self, visit: impl FnMut(Reg)) {
+        self.operands.for_each_src(visit);
     }
 
     /// The destinations, and then the sources.
     #[inline]
     pub fn operands_mut(&mut self) -> &mut [Reg] {
-        &mut self.operands
+        self.operands.all_mut().0
+    }
+
+    /// Replaces each operand.
+    #[inline(always)]
+    pub fn rename(&mut self, new_name: impl FnMut(Reg) -> Reg) {
+        self.operands.rename(true, new_name);
+    }
+
+    #[inline(always)]
+    pub fn rename_srcs(&mut self, new_name: impl FnMut(Reg) -> Reg) {
+        self.operands.rename(false, new_name);
     }
 
     pub fn dsts_mut(&mut self) -> &mut [Reg] {
-        &mut self.operands[..self.dst_count as usize]
+        let (regs, dst_count) = self.operands.all_mut();
+        &mut regs[..dst_count]
     }
 
     #[inline]
     pub fn srcs_mut(&mut self) -> &mut [Reg] {
-        &mut self.operands[self.dst_count as usize..]
+        let (regs, dst_count) = self.operands.all_mut();
+        &mut regs[dst_count..]
     }
 }
 

@@ -2,14 +2,31 @@
 
 use super::{Family, Reg};
 
+macro_rules! family {
+    (word) => {
+        Family::Word
+    };
+    (dword) => {
+        Family::Dword
+    };
+    (qword) => {
+        Family::Qword
+    };
+}
+
 macro_rules! specials {
-    ($($variant:ident $name:literal $family:ident,)*) => {
+    ($($number:literal $variant:ident $name:literal $family:ident,)*) => {
         /// A special register. Its discriminant is its number.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum Special { $($variant,)* }
+        pub enum Special { $($variant = $number,)* }
 
         impl Special {
             pub const ALL: &[Special] = &[$(Special::$variant,)*];
+            /// The families with 32-bit pointers; only `stack_pointer` grows with 64.
+            pub const FAMILIES: &[Family] = &[$(family!($family),)*];
+            /// The lines that declare them all so, in a dump.
+            pub const DECLARATIONS: &str =
+                concat!($(".decl.", stringify!($family), " %", $number, " ", $name, "\n",)*);
 
             pub fn name(self) -> &'static str {
                 match self { $(Special::$variant => $name,)* }
@@ -18,62 +35,62 @@ macro_rules! specials {
             pub fn from_name(name: &str) -> Option<Special> {
                 match name { $($name => Some(Special::$variant),)* _ => None }
             }
-
-            /// The family with 32-bit pointers; only `stack_pointer` grows with 64.
-            pub fn family(self) -> Family {
-                match self { $(Special::$variant => Family::$family,)* }
-            }
         }
     };
 }
 
 specials! {
-    LocalId0 "local_id_0" Dword,
-    LocalId1 "local_id_1" Dword,
-    LocalId2 "local_id_2" Dword,
-    GroupId0 "group_id_0" Dword,
-    GroupId1 "group_id_1" Dword,
-    GroupId2 "group_id_2" Dword,
-    NumGroups0 "num_groups_0" Dword,
-    NumGroups1 "num_groups_1" Dword,
-    NumGroups2 "num_groups_2" Dword,
-    LocalSize0 "local_size_0" Dword,
-    LocalSize1 "local_size_1" Dword,
-    LocalSize2 "local_size_2" Dword,
-    EnqueuedLocalSize0 "enqueued_local_size_0" Dword,
-    EnqueuedLocalSize1 "enqueued_local_size_1" Dword,
-    EnqueuedLocalSize2 "enqueued_local_size_2" Dword,
-    GlobalSize0 "global_size_0" Dword,
-    GlobalSize1 "global_size_1" Dword,
-    GlobalSize2 "global_size_2" Dword,
-    GlobalOffset0 "global_offset_0" Dword,
-    GlobalOffset1 "global_offset_1" Dword,
-    GlobalOffset2 "global_offset_2" Dword,
-    StackPointer "stack_pointer" Dword,
-    StackBuffer "stack_buffer" Qword,
-    BlockIp "block_ip" Word,
-    BarrierId "barrier_id" Dword,
-    ThreadCount "thread_number" Dword,
-    WorkDimension "work_dimension" Dword,
-    Zero "zero" Dword,
-    One "one" Dword,
-    RetVal "retVal" Word,
-    DwBlockIp "dwblockip" Dword,
-    ProfilingBuffer "profiling_buffer_pointer" Qword,
-    ProfilingTimestamps0 "profiling_timestamps0" Dword,
-    ProfilingTimestamps1 "profiling_timestamps1" Dword,
-    ProfilingTimestamps2 "profiling_timestamps2" Dword,
-    ProfilingTimestamps3 "profiling_timestamps3" Dword,
-    ProfilingTimestamps4 "profiling_timestamps4" Dword,
-    ThreadId "threadid" Dword,
-    ConstantStart "constant_addrspace_start" Qword,
-    StackSize "stack_size" Qword,
-    EnqueueBuffer "enqueue_buffer_pointer" Qword,
+    0 LocalId0 "local_id_0" dword,
+    1 LocalId1 "local_id_1" dword,
+    2 LocalId2 "local_id_2" dword,
+    3 GroupId0 "group_id_0" dword,
+    4 GroupId1 "group_id_1" dword,
+    5 GroupId2 "group_id_2" dword,
+    6 NumGroups0 "num_groups_0" dword,
+    7 NumGroups1 "num_groups_1" dword,
+    8 NumGroups2 "num_groups_2" dword,
+    9 LocalSize0 "local_size_0" dword,
+    10 LocalSize1 "local_size_1" dword,
+    11 LocalSize2 "local_size_2" dword,
+    12 EnqueuedLocalSize0 "enqueued_local_size_0" dword,
+    13 EnqueuedLocalSize1 "enqueued_local_size_1" dword,
+    14 EnqueuedLocalSize2 "enqueued_local_size_2" dword,
+    15 GlobalSize0 "global_size_0" dword,
+    16 GlobalSize1 "global_size_1" dword,
+    17 GlobalSize2 "global_size_2" dword,
+    18 GlobalOffset0 "global_offset_0" dword,
+    19 GlobalOffset1 "global_offset_1" dword,
+    20 GlobalOffset2 "global_offset_2" dword,
+    21 StackPointer "stack_pointer" dword,
+    22 StackBuffer "stack_buffer" qword,
+    23 BlockIp "block_ip" word,
+    24 BarrierId "barrier_id" dword,
+    25 ThreadCount "thread_number" dword,
+    26 WorkDimension "work_dimension" dword,
+    27 Zero "zero" dword,
+    28 One "one" dword,
+    29 RetVal "retVal" word,
+    30 DwBlockIp "dwblockip" dword,
+    31 ProfilingBuffer "profiling_buffer_pointer" qword,
+    32 ProfilingTimestamps0 "profiling_timestamps0" dword,
+    33 ProfilingTimestamps1 "profiling_timestamps1" dword,
+    34 ProfilingTimestamps2 "profiling_timestamps2" dword,
+    35 ProfilingTimestamps3 "profiling_timestamps3" dword,
+    36 ProfilingTimestamps4 "profiling_timestamps4" dword,
+    37 ThreadId "threadid" dword,
+    38 ConstantStart "constant_addrspace_start" qword,
+    39 StackSize "stack_size" qword,
+    40 EnqueueBuffer "enqueue_buffer_pointer" qword,
 }
 
 impl Special {
     pub const fn reg(self) -> Reg {
         Reg(self as u32)
+    }
+
+    /// The family with 32-bit pointers.
+    pub fn family(self) -> Family {
+        Special::FAMILIES[self as usize]
     }
 
     pub fn differs_between_lanes(self) -> bool {

@@ -54,6 +54,13 @@ impl Inst {
         self.predicate.is_some() || self.condition.is_some() || self.opcode.has_early_out()
     }
 
+    /// Whether the instruction reads or writes a flag in any way. Only src0 can be a flag.
+    #[inline]
+    pub fn mentions_flag(&self) -> bool {
+        let is_flag = |operand: &Operand| matches!(operand.base, Base::Flag(_));
+        self.names_flag() || is_flag(&self.dst) || is_flag(&self.srcs[0])
+    }
+
     /// The bits of the execution mask, and of a flag, that belong to the instruction's channels.
     pub fn channel_bits(&self) -> u16 {
         bit_run(self.first_channel, self.exec_size)

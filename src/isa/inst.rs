@@ -197,6 +197,7 @@ impl Inst {
     }
 
     /// The sources that the opcode reads.
+    #[inline(always)]
     pub fn sources(&self) -> &[Operand] {
         &self.srcs[..self.opcode.source_count()]
     }

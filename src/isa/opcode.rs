@@ -207,10 +207,11 @@ impl Opcode {
     /// Whether the instruction starts a macro, and sets the flag of each channel whose result is
     /// already final.
     pub fn has_early_out(self) -> bool {
-        matches!(
-            self,
-            Opcode::Math(MathFunction::Invm | MathFunction::Rsqrtm)
-        )
+        let Opcode::Math(function) = self else {
+            return false;
+        };
+        std::hint::cold_path();
+        matches!(function, MathFunction::Invm | MathFunction::Rsqrtm)
     }
 }
 

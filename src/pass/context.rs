@@ -49,6 +49,8 @@ pub struct Context<'a> {
     pub width: SimdWidth,
     /// The manager will try a narrower width after [`Failure::too_wide`].
     pub can_narrow: bool,
+    /// Besides, `regalloc` will refuse what does not fit, and nobody will ask it why.
+    pub may_give_up_early: bool,
     pub relaxed_math: bool,
     /// The user wants each pass's work checked.
     pub verify: bool,
@@ -95,8 +97,7 @@ impl Context<'_> {
 
     /// The kernel's analysis of type `T`: the one that an earlier pass kept, or else `compute`'s.
     pub fn analysis<T: Any>(&mut self, compute: impl FnOnce() -> T) -> Rc<T> {
-        let mut cached = self.analyses.cached.iter();
-        if let Some(found) = cached.find_map(|entry| entry.value.clone().downcast().ok()) {
+        if let Some(found) = self.cached() {
             return found;
         }
         let value = Rc::new(compute());
@@ -105,6 +106,12 @@ impl Context<'_> {
             kept: false,
         });
         value
+    }
+
+    /// The analysis of type `T`, if an earlier pass kept one.
+    pub fn cached<T: Any>(&self) -> Option<Rc<T>> {
+        let entry = (self.analyses.cached.iter()).find(|entry| entry.value.is::<T>())?;
+        entry.value.clone().downcast().ok()
     }
 
     /// Says that the cached `T` still holds. What a pass does not keep is dropped when it ends.

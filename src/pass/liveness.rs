@@ -5,7 +5,7 @@
 //! at either end, and one for each instruction between.
 
 use super::{Context, PassResult};
-use crate::analysis::{Block, BlockId, Exit, Flow, Liveness, MultiMap, Uniformity, Wait};
+use crate::analysis::{Block, BlockId, Exit, Flow, Liveness, Mentions, MultiMap, Uniformity, Wait};
 use crate::diagnostic::Diagnostic;
 use crate::entity::EntityVec;
 use crate::ir::{BlockEdge, Function, LiveInterval, LiveSet, LivenessReport, Op, Reg};
@@ -15,8 +15,10 @@ const MAX_ENTRIES: usize = 4_000_000;
 
 pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     let flow = Flow::with_empty_blocks(function);
-    let liveness = Liveness::with_limit(function, &flow, |_| true, MAX_ENTRIES);
-    let kept = kept_for_waiting_lanes(function, &flow, &liveness);
+    let liveness =
+        Liveness::with_limit(function, &flow, Mentions::all(function, &flow), MAX_ENTRIES);
+    let (live_in, live_out) = (liveness.live_in(), liveness.live_out());
+    let kept = kept_for_waiting_lanes(function, &flow, &live_in);
     let Some(kept) = kept.filter(|_| liveness.unknown().is_empty()) else {
         let message =
             format!("the live sets are too large to print: the limit is {MAX_ENTRIES} entries");
@@ -36,11 +38,7 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
             regs.dedup();
             regs
         };
-        report.add_block(
-            block,
-            with_kept(liveness.live_in(id)),
-            with_kept(liveness.live_out(id)),
-        );
+        report.add_block(block, with_kept(&live_in[id]), with_kept(&live_out[id]));
     }
     function.liveness = Some(report.finish());
     cx.keep_all();
@@ -51,7 +49,7 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
 fn kept_for_waiting_lanes(
     function: &Function,
     flow: &Flow,
-    liveness: &Liveness,
+    live_in: &MultiMap<BlockId, Reg>,
 ) -> Option<MultiMap<BlockId, Reg>> {
     // Of the waits that end together at one block, the earliest covers the others.
     let mut waits = Uniformity::new(function, flow).waits().to_vec();
@@ -60,8 +58,7 @@ fn kept_for_waiting_lanes(
 
     let held = |wait: &Wait| {
         let (first, end) = (wait.first.0, wait.end.0);
-        liveness
-            .live_in(wait.target)
+        live_in[wait.target]
             .iter()
             .map(move |&reg| (reg, first, end))
     };

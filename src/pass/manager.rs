@@ -72,8 +72,9 @@ struct Manager<'a, 'o> {
     analyses: Analyses,
     width: SimdWidth,
     can_narrow: bool,
-    /// The kernel that `select` last replaced.
-    selected_from: Option<Kernel>,
+    may_give_up_early: bool,
+    /// The kernel that `select` last replaced, and what was known about it.
+    selected_from: Option<(Kernel, Analyses)>,
 }
 
 impl<'a, 'o> Manager<'a, 'o> {
@@ -85,6 +86,7 @@ impl<'a, 'o> Manager<'a, 'o> {
             analyses: Analyses::default(),
             width: SimdWidth::Simd16,
             can_narrow: false,
+            may_give_up_early: false,
             selected_from: None,
         }
     }
@@ -178,14 +180,14 @@ impl<'a, 'o> Manager<'a, 'o> {
     }
 
     fn run_at_best_width(&mut self, steps: &[Step], module: &mut Module) -> PassResult {
-        let (report, analyses) = (self.report.clone(), self.analyses.clone());
+        let report = self.report.clone();
         let reasons = match self.attempt(SimdWidth::Simd16, true, steps, module) {
             Err(failure) if failure.too_wide => failure.errors,
             result => return result,
         };
-        (self.report, self.analyses) = (report, analyses);
-        if let Some(kernel) = self.selected_from.take() {
-            module.kernels[0] = kernel;
+        self.report = report;
+        if let Some(selected_from) = self.selected_from.take() {
+            (module.kernels[0], self.analyses) = selected_from;
         }
         if self.pipeline.options.remarks {
             let remarks = reasons.into_iter().map(|reason| Diagnostic {
@@ -209,6 +211,11 @@ impl<'a, 'o> Manager<'a, 'o> {
         module: &mut Module,
     ) -> PassResult {
         (self.width, self.can_narrow, self.selected_from) = (width, can_narrow, None);
+        let refuses = |step: &Step| {
+            matches!(step.pass.run, Run::Allocate(_)) && !step.options.flag("spill-all")
+        };
+        self.may_give_up_early =
+            can_narrow && !self.pipeline.options.remarks && steps.iter().any(refuses);
         self.run_steps(steps, module)
     }
 
@@ -266,6 +273,7 @@ impl<'a, 'o> Manager<'a, 'o> {
             target: settings.target.unwrap_or_default(),
             width: self.width,
             can_narrow: self.can_narrow,
+            may_give_up_early: self.may_give_up_early,
             relaxed_math: settings.relaxed_math,
             verify: self.verifies(),
             options: &step.options,
@@ -280,7 +288,8 @@ impl<'a, 'o> Manager<'a, 'o> {
             (Run::Gen(run), Some(Kernel::Gen(function))) => run(function, &mut cx),
             (Run::Select(run), Some(Kernel::Gen(function))) => {
                 let selected = Kernel::Machine(run(function, &mut cx)?);
-                self.selected_from = Some(mem::replace(&mut module.kernels[0], selected));
+                let replaced = mem::replace(&mut module.kernels[0], selected);
+                self.selected_from = Some((replaced, self.analyses.clone()));
                 Ok(())
             }
             (

@@ -64,7 +64,6 @@ pub(super) const O0: &[&str] = &[
 pub(super) const O2: &[&str] = &[
     "expand-ops",
     "alloc-image-info",
-    "simplify-cfg",
     "remove-base",
     "if-convert",
     "simplify",

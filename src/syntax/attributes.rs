@@ -12,7 +12,8 @@ pub struct Attribute {
 
 impl<'t> Reader<'t> {
     pub fn key(&self, attribute: Attribute) -> &'t str {
-        self.slice(attribute.key).trim_end_matches('=')
+        let key = self.slice(attribute.key);
+        &key[..key.len() - 1]
     }
 
     /// The value of each of `keys`, in whatever order the text has them.

@@ -8,11 +8,11 @@ use super::interface::next_bti;
 use super::limits;
 use super::literal::Signed;
 use super::reader::Reader;
-use super::symbols::{Symbol, Symbols};
+use super::symbols::Symbols;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::ir::{
     Access, Argument, ArgumentKind, AtomicOp, BlockEdge, Bti, Family, Function, GroupOp, ImageFact,
-    ImageInfo, Inst, Interface, Label, LiveInterval, LiveSet, Op, PointerSize, Pushed, Reg,
+    ImageInfo, Inst, Interface, Label, LiveInterval, LiveSet, Name, Op, PointerSize, Pushed, Reg,
     SampleMode, Space, Special, Type,
 };
 use crate::spelling::Spelled;
@@ -66,10 +66,10 @@ enum Mention {
 /// Registers and labels.
 impl<'t> Reader<'t> {
     #[inline]
-    fn find_register(&mut self, symbol: Symbol<'t>, mention: Mention) -> Option<Reg> {
+    fn find_register(&mut self, symbol: Name<'t>, mention: Mention) -> Option<Reg> {
         let GenBuilder { function, regs, .. } = &mut self.gen_ir;
         regs.find(symbol, &function.reg_names).or_else(|| {
-            let Symbol::Text(name) = symbol else {
+            let Name::Text(name) = symbol else {
                 return None;
             };
             let special = Special::from_name(name)?;
@@ -79,13 +79,13 @@ impl<'t> Reader<'t> {
             }
             function.reg_names.rename(special.reg(), name);
             regs.alias(symbol, special.reg());
-            regs.alias(Symbol::Number(special as u32), special.reg());
+            regs.alias(Name::Number(special as u32), special.reg());
             Some(special.reg())
         })
     }
 
     #[inline]
-    fn add_register(&mut self, symbol: Symbol<'t>, family: Family) -> Reg {
+    fn add_register(&mut self, symbol: Name<'t>, family: Family) -> Reg {
         let GenBuilder { function, regs, .. } = &mut self.gen_ir;
         function.families.push(family);
         regs.add(symbol, &mut function.reg_names)

@@ -27,13 +27,24 @@ pub fn unsigned(digits: &str) -> Option<u64> {
 
 /// The bytes of pairs of hexadecimal digits, with any spaces between them.
 pub fn hex_bytes(text: &str) -> Option<Vec<u8>> {
-    let mut digits = (text.bytes().filter(|byte| !byte.is_ascii_whitespace()))
-        .map(|byte| char::from(byte).to_digit(16));
-    let mut bytes = Vec::with_capacity(text.len() / 2);
-    while let Some(high) = digits.next() {
-        bytes.push((high? << 4 | digits.next()??) as u8);
+    let mut digits = text.as_bytes().to_vec();
+    // A fold has no early exit, and so takes vector instructions.
+    let are_digits =
+        |digits: &[u8]| (digits.iter()).fold(true, |all, byte| all & byte.is_ascii_hexdigit());
+    if !are_digits(&digits) {
+        digits.retain(|byte| !byte.is_ascii_whitespace());
+        are_digits(&digits).then_some(())?;
     }
-    Some(bytes)
+    let (pairs, []) = digits.as_chunks() else {
+        return None;
+    };
+    let value = |digit: u8| (digit & 0xf) + 9 * (digit >> 6);
+    Some(
+        pairs
+            .iter()
+            .map(|&[high, low]| value(high) << 4 | value(low))
+            .collect(),
+    )
 }
 
 /// The bits of an integer, which may be written with either sign.

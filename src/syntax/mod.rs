@@ -26,6 +26,8 @@ lalrpop_util::lalrpop_mod!(
     "/gir.rs"
 );
 
+use std::sync::Arc;
+
 use crate::diagnostic::Diagnostic;
 use crate::module::Module;
 
@@ -34,9 +36,11 @@ pub const MAX_FILE_BYTES: usize = limits::FILE_BYTES.0;
 
 /// Reads and verifies a file of Gen IR or machine IR.
 pub fn parse(text: &str) -> Result<Module, Vec<Diagnostic>> {
-    let mut module = reader::Reader::new(text).read()?;
-    module.line_ends = memchr::memchr_iter(b'\n', text.as_bytes())
-        .map(|end| end as u32)
-        .collect();
-    Ok(module)
+    parse_shared(Arc::new(text.to_owned()))
+}
+
+/// As [`parse`], without a copy of the text.
+pub fn parse_shared(text: Arc<String>) -> Result<Module, Vec<Diagnostic>> {
+    let module = reader::Reader::new(&text).read()?;
+    Ok(Module { text, ..module })
 }

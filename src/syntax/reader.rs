@@ -39,7 +39,7 @@ pub struct Reader<'t> {
     pub gen_ir: GenBuilder<'t>,
     pub machine: MachineBuilder<'t>,
     pub damage: Damage,
-    pub recent_heads: RecentHeads<'t>,
+    pub recent_heads: RecentHeads,
     /// The first word of the current line.
     pub head: Span,
     /// The settings that the current function has had.

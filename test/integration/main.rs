@@ -8,3 +8,4 @@ mod operations;
 mod page;
 mod support;
 mod text;
+mod widths;

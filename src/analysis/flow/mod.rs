@@ -85,7 +85,7 @@ impl Exit {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Block {
     /// Places in the function's body. No label or branch is among them.
     pub insts: Range<usize>,
@@ -95,7 +95,7 @@ pub struct Block {
 }
 
 /// The blocks `head..=last`. No two loops share a head, but they may share a last block.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Loop {
     pub head: BlockId,
     pub last: BlockId,
@@ -113,7 +113,7 @@ impl Loop {
 }
 
 /// Block 0 is the entry, and is in no loop. The block that returns, if one is reachable, is last.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Flow {
     pub blocks: EntityVec<BlockId, Block>,
     pub loops: EntityVec<LoopId, Loop>,
@@ -136,6 +136,28 @@ impl Flow {
             .first()
             .is_some_and(|inst| matches!(inst.op, Op::Label(_)));
         arrange(&blocks).finish(&blocks, |block| starts_with_label && block.insts == (0..0))
+    }
+
+    /// Turns what [`Flow::with_empty_blocks`] gives into what [`Flow::new`] does.
+    pub fn without_empty_blocks(&self) -> Flow {
+        let outer_loop = |(id, block): (BlockId, &Block)| match self.loop_headed_by(id) {
+            Some(own) => self.loops[own].parent,
+            None => block.within,
+        };
+        let order = Order {
+            sequence: self.blocks.keys().collect(),
+            is_head: (self
+                .blocks
+                .keys()
+                .map(|id| self.loop_headed_by(id).is_some()))
+            .collect(),
+            outer_head: (self
+                .blocks
+                .iter()
+                .map(|block| Some(self.loops[outer_loop(block)?].head)))
+            .collect(),
+        };
+        order.finish(&self.blocks, |block| block.insts.is_empty())
     }
 
     /// In rising order, so those that come back to a loop's head are last.
@@ -203,7 +225,9 @@ impl Flow {
 /// The blocks of the text in running order. Its ids are those of [`split::blocks`].
 struct Order {
     sequence: Vec<BlockId>,
-    cycles: Cycles,
+    /// As in [`Cycles`].
+    is_head: EntityVec<BlockId, bool>,
+    outer_head: EntityVec<BlockId, Option<BlockId>>,
 }
 
 /// Sorts the blocks topologically, finishing each loop before anything outside it, and otherwise
@@ -228,17 +252,21 @@ fn arrange(blocks: &EntityVec<BlockId, Block>) -> Order {
             }
         }
     }
-    Order { sequence, cycles }
+    Order {
+        sequence,
+        is_head: cycles.is_head,
+        outer_head: cycles.outer_head,
+    }
 }
 
 impl Order {
     /// Numbers the blocks and loops, and threads edges through the jumps that `may_skip`.
     fn finish(&self, text: &EntityVec<BlockId, Block>, may_skip: impl Fn(&Block) -> bool) -> Flow {
-        let Cycles {
+        let Order {
             is_head,
             outer_head,
             ..
-        } = &self.cycles;
+        } = self;
         let skipped_to = |id: BlockId| match text[id].exit {
             Exit::Jump(to) if !is_head[id] && may_skip(&text[id]) => Some(to),
             _ => None,

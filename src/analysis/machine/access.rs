@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use crate::entity::{Entity, EntityVec};
+use super::RegisterClass;
+use crate::entity::EntityVec;
 use crate::isa::MathFunction::IntDivBoth;
-use crate::isa::{Base, Flag, GRF_BYTES, Inst, Opcode, Operand, VReg};
+use crate::isa::{Base, Extra, Flag, GRF_BYTES, Inst, Opcode, Operand, Region, VReg};
 use crate::machine::Storage;
 
 const GRF: u32 = GRF_BYTES as u32;
@@ -12,82 +13,165 @@ const GRF: u32 = GRF_BYTES as u32;
 /// Numbers the parts of every virtual register.
 #[derive(Clone, Debug)]
 pub struct Parts {
-    /// The first part of each register, and then the number of parts.
-    firsts: Vec<u32>,
+    /// For each register, a read of all of it.
+    wholes: EntityVec<VReg, Access>,
+    len: usize,
 }
 
 impl Parts {
     pub fn new(storage: &EntityVec<VReg, Storage>) -> Self {
-        let mut total = 0;
-        let ends = storage.values().iter().map(|storage| {
-            total += match storage {
+        let mut len = 0;
+        let whole = |(reg, &storage): (VReg, &Storage)| {
+            let count = match storage {
                 Storage::Flag => 1,
-                Storage::Bytes(bytes) => u32::from(*bytes).div_ceil(GRF).max(1),
+                Storage::Bytes(bytes) => u32::from(bytes).div_ceil(GRF).max(1),
             };
-            total
-        });
+            len += count;
+            Access {
+                reg,
+                first: len - count,
+                count: count as u16,
+                effect: Effect::Read,
+                part_size: RegisterClass::General.part_size(storage) as u8,
+            }
+        };
         Self {
-            firsts: [0].into_iter().chain(ends).collect(),
+            wholes: storage.iter().map(whole).collect(),
+            len: len as usize,
         }
     }
 
     pub fn len(&self) -> usize {
-        self.firsts[self.firsts.len() - 1] as usize
+        self.len
     }
 
     /// The indices of the parts of `reg`.
     #[inline]
     pub fn of(&self, reg: VReg) -> Range<usize> {
-        self.firsts[reg.index()] as usize..self.firsts[reg.index() + 1] as usize
+        self.wholes[reg].parts()
     }
 
-    /// Appends what `inst` touches: first its reads, then its writes.
+    /// The bytes of general registers that each part of `reg` takes, which for a flag is none.
     #[inline]
-    pub fn collect(&self, inst: &Inst, out: &mut Vec<Access>) {
-        if let Some(Flag::Virtual(flag)) = inst.flag_read() {
-            out.push(self.whole(flag, Effect::Read, inst.predicate_bits().into()));
+    pub fn size(&self, reg: VReg) -> u32 {
+        self.wholes[reg].part_size()
+    }
+
+    /// Visits what `inst` touches: first its reads, then its writes.
+    #[inline(always)]
+    pub fn for_each_access(&self, inst: &Inst, mut visit: impl FnMut((Access, Bytes))) {
+        let names_flag = inst.names_flag();
+        if names_flag && let Some(Flag::Virtual(flag)) = inst.flag_read() {
+            visit(self.whole(flag, Effect::Read, inst.predicate_bits().into()));
         }
-        let is_send = inst.opcode.is_send();
-        for (index, source) in inst.srcs.iter().enumerate() {
-            match source.base {
-                Base::Null | Base::Immediate(_) => {}
-                Base::Virtual(reg) => out.push(match element_stride(source, inst.exec_size) {
-                    Some(stride) if !is_send => {
-                        self.elements(inst, source, reg, Effect::Read, stride)
-                    }
-                    _ => self.run(reg, Effect::Read, inst.source_bytes(index)),
-                }),
-                base => out.extend(self.unsliced(base, Effect::Read)),
-            }
-        }
+        let is_alu = matches!(inst.extra, Extra::None) && matches!(inst.exec_size, 8 | 16);
+        self.visit_source(inst, 0, is_alu, &mut visit);
+        self.visit_source(inst, 1, is_alu, &mut visit);
+        self.visit_source(inst, 2, is_alu, &mut visit);
         let effect = if inst.is_write_predicated() {
             Effect::MayWrite
         } else {
             Effect::Write
         };
-        let dst = &inst.dst;
-        match dst.base {
-            Base::Virtual(reg) | Base::Flag(Flag::Virtual(reg)) if inst.opcode == Opcode::Undef => {
-                out.push(self.whole(reg, Effect::Undefine, u64::MAX));
+        match inst.dst.base {
+            Base::Virtual(reg)
+                if is_alu
+                    && inst.dst.is_packed_dwords(Region::stride(1))
+                    && !matches!(inst.opcode, Opcode::Undef | Opcode::Math(_)) =>
+            {
+                visit(self.packed(reg, effect, &inst.dst, inst.exec_size));
             }
-            Base::Virtual(reg) if is_send || inst.opcode == Opcode::Math(IntDivBoth) => {
-                out.push(self.run(reg, effect, inst.destination_bytes()));
+            Base::Null => {}
+            _ => {
+                if let Some(write) = self.destination(inst, effect) {
+                    visit(write)
+                }
             }
-            Base::Virtual(reg) => {
-                let stride = u32::from(dst.region.horizontal) * u32::from(dst.ty.bytes());
-                out.push(self.elements(inst, dst, reg, effect, stride));
-            }
-            Base::Flag(_) if dst.ty.bytes() >= 2 => out.extend(self.unsliced(dst.base, effect)),
-            base => out.extend(self.unsliced(base, Effect::MayWrite)),
         }
-        if let Some(Flag::Virtual(flag)) = inst.flag_written() {
-            out.push(self.whole(flag, effect, inst.channel_bits().into()));
+        if names_flag && let Some(Flag::Virtual(flag)) = inst.flag_written() {
+            visit(self.whole(flag, effect, inst.channel_bits().into()));
+        }
+    }
+
+    #[inline(always)]
+    fn visit_source(
+        &self,
+        inst: &Inst,
+        index: usize,
+        is_alu: bool,
+        visit: &mut impl FnMut((Access, Bytes)),
+    ) {
+        let source = &inst.srcs[index];
+        match source.base {
+            Base::Null | Base::Immediate(_) => {}
+            Base::Virtual(reg) if is_alu && source.is_packed_dwords(Region::PACKED) => {
+                visit(self.packed(reg, Effect::Read, source, inst.exec_size));
+            }
+            _ => {
+                if let Some(read) = self.source(inst, index) {
+                    visit(read)
+                }
+            }
+        }
+    }
+
+    /// A dword for each of 8 or 16 channels, which is what most operands are.
+    #[inline(always)]
+    fn packed(
+        &self,
+        reg: VReg,
+        effect: Effect,
+        operand: &Operand,
+        channels: u8,
+    ) -> (Access, Bytes) {
+        let whole = self.wholes[reg];
+        let access = Access {
+            first: whole.first + u32::from(operand.offset) / GRF,
+            count: (channels / 8).into(),
+            effect,
+            ..whole
+        };
+        (access, Bytes(u64::MAX))
+    }
+
+    #[inline(never)]
+    fn source(&self, inst: &Inst, index: usize) -> Option<(Access, Bytes)> {
+        let source = &inst.srcs[index];
+        let Base::Virtual(reg) = source.base else {
+            return self.unsliced(source.base, Effect::Read);
+        };
+        Some(match element_stride(source, inst.exec_size) {
+            Some(stride) if !inst.opcode.is_send() => {
+                self.elements(inst, source, reg, Effect::Read, stride)
+            }
+            _ => self.run(reg, Effect::Read, inst.source_bytes(index)),
+        })
+    }
+
+    #[inline(never)]
+    fn destination(&self, inst: &Inst, effect: Effect) -> Option<(Access, Bytes)> {
+        let dst = &inst.dst;
+        match (dst.base, inst.opcode) {
+            (Base::Virtual(reg) | Base::Flag(Flag::Virtual(reg)), Opcode::Undef) => {
+                Some(self.whole(reg, Effect::Undefine, u64::MAX))
+            }
+            (Base::Virtual(reg), opcode)
+                if opcode.is_send() || matches!(opcode, Opcode::Math(IntDivBoth)) =>
+            {
+                Some(self.run(reg, effect, inst.destination_bytes()))
+            }
+            (Base::Virtual(reg), _) => {
+                let stride = u32::from(dst.region.horizontal) * u32::from(dst.ty.bytes());
+                Some(self.elements(inst, dst, reg, effect, stride))
+            }
+            (Base::Flag(_), _) if dst.ty.bytes() >= 2 => self.unsliced(dst.base, effect),
+            (base, _) => self.unsliced(base, Effect::MayWrite),
         }
     }
 
     /// A flag or an indirect operand, which may touch all of its register.
-    #[inline]
-    fn unsliced(&self, base: Base, effect: Effect) -> Option<Access> {
+    #[inline(always)]
+    fn unsliced(&self, base: Base, effect: Effect) -> Option<(Access, Bytes)> {
         match base {
             Base::Flag(Flag::Virtual(flag)) => Some(self.whole(flag, effect, 0xffff)),
             Base::Indirect { within, .. } => Some(self.whole(within?, effect, u64::MAX)),
@@ -95,28 +179,27 @@ impl Parts {
         }
     }
 
-    fn whole(&self, reg: VReg, effect: Effect, bytes: u64) -> Access {
-        let parts = self.of(reg);
-        Access {
-            reg,
-            first: parts.start as u32,
-            count: parts.len() as u16,
-            effect,
-            bytes,
-        }
+    #[inline]
+    fn whole(&self, reg: VReg, effect: Effect, bytes: u64) -> (Access, Bytes) {
+        let whole = self.wholes[reg];
+        (Access { effect, ..whole }, Bytes(bytes))
     }
 
     /// Every byte of `range`.
     #[inline(always)]
-    fn run(&self, reg: VReg, effect: Effect, range: Range<u32>) -> Access {
-        let (first, length) = (range.start / GRF, range.end - range.start);
-        Access {
-            reg,
-            first: self.firsts[reg.index()] + first,
+    fn run(&self, reg: VReg, effect: Effect, range: Range<u32>) -> (Access, Bytes) {
+        let (whole, first) = (self.wholes[reg], range.start / GRF);
+        let access = Access {
+            first: whole.first + first,
             count: (range.end.div_ceil(GRF) - first) as u16,
             effect,
-            bytes: u64::MAX >> (64 - length.clamp(1, 64)) << (range.start % GRF),
-        }
+            ..whole
+        };
+        let length = (range.end - range.start).clamp(1, 64);
+        (
+            access,
+            Bytes(u64::MAX >> (64 - length) << (range.start % GRF)),
+        )
     }
 
     /// An element for each channel, `stride` bytes apart.
@@ -128,18 +211,18 @@ impl Parts {
         reg: VReg,
         effect: Effect,
         stride: u32,
-    ) -> Access {
+    ) -> (Access, Bytes) {
         let (start, size) = (u32::from(operand.offset), u32::from(operand.ty.bytes()));
         let end = start + u32::from(inst.exec_size - 1) * stride + size;
-        let mut access = self.run(reg, effect, start..end);
+        let (mut access, mut bytes) = self.run(reg, effect, start..end);
         if stride > size && access.count <= 2 && stride < 64 && stride.is_power_of_two() {
             // All ones, divided by `stride` ones, has a one every `stride` bits.
             let elements = u64::MAX / ((1 << stride) - 1) * ((1 << size) - 1);
-            access.bytes &= elements << (start % GRF);
+            bytes.0 &= elements << (start % GRF);
         } else if stride > size && effect == Effect::Write {
             access.effect = Effect::MayWrite;
         }
-        access
+        (access, bytes)
     }
 }
 
@@ -168,6 +251,20 @@ pub enum Effect {
     Undefine,
 }
 
+/// A bit for each byte that an access touches in its first two parts, or for each bit of a flag.
+#[derive(Clone, Copy)]
+pub struct Bytes(u64);
+
+impl Bytes {
+    /// Takes the bits of the next part. Parts after the second are touched whole.
+    #[inline]
+    pub fn next_part(&mut self) -> u32 {
+        let bits = self.0;
+        self.0 = bits >> 32 | u64::MAX << 32;
+        bits as u32
+    }
+}
+
 /// One operand's use of a run of parts.
 #[derive(Clone, Copy, Debug)]
 pub struct Access {
@@ -175,8 +272,7 @@ pub struct Access {
     first: u32,
     count: u16,
     pub effect: Effect,
-    /// The bytes of the first two parts, or the bits of a flag. Further parts are touched whole.
-    bytes: u64,
+    part_size: u8,
 }
 
 impl Access {
@@ -186,14 +282,15 @@ impl Access {
         self.first as usize..self.first as usize + usize::from(self.count)
     }
 
-    /// A bit for each byte of `part`, or for each bit of a flag.
+    /// As [`Parts::size`].
     #[inline]
-    pub fn bytes_of(&self, part: usize) -> u32 {
-        match part - self.first as usize {
-            0 => self.bytes as u32,
-            1 => (self.bytes >> 32) as u32,
-            _ => u32::MAX,
-        }
+    pub fn part_size(&self) -> u32 {
+        self.part_size.into()
+    }
+
+    #[inline]
+    pub fn is_flag(&self) -> bool {
+        self.part_size == 0
     }
 
     pub fn writes(&self) -> bool {

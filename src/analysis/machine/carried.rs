@@ -3,6 +3,7 @@
 //! Such a value is read on some path before it is written, so the read may see what an earlier
 //! pass of the loop left. The search for that path stays among the blocks that mention the value.
 
+use super::access::Bytes;
 use super::{Access, Effect, Layout};
 use crate::analysis::{BlockId, MultiMap};
 use crate::entity::EntityVec;
@@ -10,25 +11,29 @@ use crate::entity::EntityVec;
 /// A value spread over more blocks is taken to be carried, which keeps the work linear.
 const MAX_BLOCKS_SEARCHED: u32 = 512;
 const NO_VISIT: u32 = u32::MAX;
+const NO_BLOCK: BlockId = BlockId(u32::MAX);
 
 /// What one block does with one part.
+#[derive(Clone, Copy)]
 struct Visit {
     block: BlockId,
     /// Bytes that it reads before it writes them.
     exposed: u32,
     written: u32,
+    /// The index of the visit before.
     earlier: u32,
 }
 
 #[derive(Clone, Copy)]
 struct History {
-    latest: u32,
+    latest: Visit,
     exposed: u32,
     maybe_written: u32,
 }
 
 /// The accesses that lie inside loops.
 pub(super) struct LoopAccesses {
+    /// All but the latest of each part.
     visits: Vec<Visit>,
     parts: Vec<History>,
     search: Option<Search>,
@@ -44,46 +49,56 @@ struct Search {
 impl LoopAccesses {
     pub fn new(part_count: usize) -> Self {
         let unvisited = History {
-            latest: NO_VISIT,
+            latest: Visit {
+                block: NO_BLOCK,
+                exposed: 0,
+                written: 0,
+                earlier: NO_VISIT,
+            },
             exposed: 0,
             maybe_written: 0,
         };
         Self {
-            visits: Vec::new(),
+            visits: Vec::with_capacity(part_count / 4),
             parts: vec![unvisited; part_count],
             search: None,
         }
     }
 
-    #[inline]
-    pub fn record(&mut self, block: BlockId, access: &Access, part: usize) {
-        let history = &mut self.parts[part];
-        let latest = self.visits.get(history.latest as usize);
-        if latest.is_none_or(|visit| visit.block != block) {
-            self.visits.push(Visit {
-                block,
-                exposed: 0,
-                written: 0,
-                earlier: history.latest,
-            });
-            history.latest = self.visits.len() as u32 - 1;
-        }
-        let visit = &mut self.visits[history.latest as usize];
-        let bytes = access.bytes_of(part);
-        match access.effect {
-            Effect::Read => {
-                visit.exposed |= bytes & !visit.written;
-                history.exposed |= visit.exposed;
+    #[inline(never)]
+    pub fn record(&mut self, block: BlockId, access: Access, mut bytes: Bytes) {
+        for history in &mut self.parts[access.parts()] {
+            let (visit, bytes) = (&mut history.latest, bytes.next_part());
+            if visit.block != block {
+                if visit.block != NO_BLOCK {
+                    self.visits.push(*visit);
+                    visit.earlier = self.visits.len() as u32 - 1;
+                }
+                (visit.block, visit.exposed, visit.written) = (block, 0, 0);
             }
-            Effect::Write | Effect::Undefine => visit.written |= bytes,
-            Effect::MayWrite => {}
-        }
-        if access.writes() {
-            history.maybe_written |= bytes;
+            match access.effect {
+                Effect::Read => {
+                    visit.exposed |= bytes & !visit.written;
+                    history.exposed |= visit.exposed;
+                }
+                Effect::Write => {
+                    visit.written |= bytes;
+                    history.maybe_written |= bytes;
+                }
+                Effect::MayWrite => history.maybe_written |= bytes,
+                Effect::Undefine => visit.written |= bytes,
+            }
         }
     }
 
+    /// A quick test that few parts pass: whether some block reads what another pass may have written.
+    #[inline]
+    pub fn may_be_carried(&self, part: usize) -> bool {
+        self.parts[part].exposed & self.parts[part].maybe_written != 0
+    }
+
     /// Whether a lane can read `part` without having written it since it entered `first..=last`.
+    /// The part must pass [`Self::may_be_carried`].
     pub fn is_carried(
         &mut self,
         layout: &Layout,
@@ -94,9 +109,6 @@ impl LoopAccesses {
         let history = self.parts[part];
         // Bytes that nothing writes, such as padding in a payload, carry nothing.
         let wanted = history.exposed & history.maybe_written;
-        if wanted == 0 {
-            return false;
-        }
         if first == last || last.0 - first.0 > MAX_BLOCKS_SEARCHED {
             return true;
         }
@@ -106,15 +118,14 @@ impl LoopAccesses {
             pending: Vec::new(),
         });
         search.pending.clear();
-        let mut next = history.latest;
-        while let Some(visit) = self.visits.get(next as usize) {
+        let earlier = |visit: &&Visit| self.visits.get(visit.earlier as usize);
+        for visit in std::iter::successors(Some(&history.latest), earlier) {
             if visit.exposed & wanted != 0 {
                 search.pending.push(visit.block);
             }
             if wanted & !visit.written == 0 {
                 search.settled[visit.block] = part;
             }
-            next = visit.earlier;
         }
         while let Some(block) = search.pending.pop() {
             for &earlier in &search.predecessors[block] {

@@ -6,6 +6,9 @@ use crate::analysis::{BlockId, LoopId, MultiMap};
 use crate::entity::{Entity, EntityVec};
 use crate::isa::{Extra, Inst, Jump, Opcode};
 
+/// Few kernels have more.
+const USUAL_BLOCKS: usize = 32;
+
 /// Whether lanes can arrive or leave just after `inst`.
 #[inline]
 pub fn ends_block(inst: &Inst) -> bool {
@@ -53,9 +56,9 @@ struct Open {
 impl Layout {
     pub fn new(body: &[Inst], label_count: usize) -> Self {
         let mut layout = Self {
-            blocks: EntityVec::default(),
+            blocks: Vec::with_capacity(USUAL_BLOCKS).into(),
             loops: EntityVec::default(),
-            edges: Vec::new(),
+            edges: Vec::with_capacity(2 * USUAL_BLOCKS),
         };
         layout.find_blocks(body, label_count);
         layout.find_loops();

@@ -9,6 +9,7 @@
 //! - every loop around it, if a pass can read what an earlier pass wrote.
 
 use std::ops::{Range, RangeInclusive};
+use std::rc::Rc;
 
 use super::carried::LoopAccesses;
 use super::{Access, Effect, Layout, Parts};
@@ -37,6 +38,19 @@ impl Interval {
     pub fn positions(self) -> RangeInclusive<u32> {
         self.start..=self.end
     }
+
+    /// Takes in a mention at `position`, in the block that starts at `block_start`.
+    #[inline(always)]
+    fn mention(&mut self, position: u32, effect: Effect, block_start: u32) {
+        // An `undef` leaves an interval empty. Its start counts only if a loop may lie between it
+        // and here.
+        if self.is_empty() && (effect == Effect::Undefine || self.start >= block_start) {
+            self.start = position;
+        }
+        if effect != Effect::Undefine {
+            self.end = position;
+        }
+    }
 }
 
 /// A register file.
@@ -62,22 +76,15 @@ impl RegisterClass {
 
 #[derive(Clone, Debug)]
 pub struct LiveRanges {
-    pub layout: Layout,
-    pub parts: Parts,
+    pub layout: Rc<Layout>,
+    pub parts: Rc<Parts>,
     /// By part.
     pub intervals: Vec<Interval>,
     /// The hull of each register's parts.
     pub hulls: EntityVec<VReg, Interval>,
-    accesses: Vec<Access>,
-    /// Where the accesses of each position end.
-    access_ends: Vec<u32>,
-}
-
-/// Where a part is first and last mentioned.
-#[derive(Clone, Copy)]
-struct Mentions {
-    first: BlockId,
-    last: BlockId,
+    accesses: Rc<Vec<Access>>,
+    /// For each position, the start and the end of its accesses.
+    access_bounds: Vec<[u32; 2]>,
 }
 
 impl LiveRanges {
@@ -88,36 +95,62 @@ impl LiveRanges {
     /// The ranges that `function` would have with another body.
     pub fn of_body(function: &Function, body: &[Inst]) -> Self {
         let parts = Parts::new(&function.storage);
-        let mut accesses = Vec::with_capacity(3 * body.len());
-        let mut access_ends = Vec::with_capacity(body.len() + 1);
-        access_ends.push(0);
-        for inst in body {
-            parts.collect(inst, &mut accesses);
-            access_ends.push(accesses.len() as u32);
+        let layout = Layout::new(body, function.labels.len());
+        let mut intervals = vec![Interval::EMPTY; parts.len()];
+        for entry in &function.payload {
+            if let PayloadPlace::Virtual(reg) = entry.place {
+                intervals[parts.of(reg)].fill(Interval { start: 0, end: 0 });
+            }
         }
-        let mut live = Self {
-            layout: Layout::new(body, function.labels.len()),
-            intervals: Vec::new(),
-            hulls: EntityVec::default(),
-            parts,
-            accesses,
-            access_ends,
-        };
-        live.intervals = live.find_intervals(function);
-        live.hulls = (function.storage.keys().map(|reg| live.hull(reg))).collect();
-        live
+        let mut accesses = Vec::with_capacity(3 * body.len());
+        let mut access_bounds = vec![[0; 2]; body.len() + 1];
+        let mut in_loops = LoopAccesses::new(if layout.has_loops() { parts.len() } else { 0 });
+        for (id, block) in layout.blocks.iter() {
+            let (first, is_in_loop) = (block.positions.start, block.within.is_some());
+            for position in block.positions.clone() {
+                let start = accesses.len() as u32;
+                parts.for_each_access(
+                    &body[position as usize - 1],
+                    #[inline(always)]
+                    |(access, bytes)| {
+                        accesses.push(access);
+                        let mention = |interval: &mut Interval| {
+                            interval.mention(position, access.effect, first)
+                        };
+                        match &mut intervals[access.parts()] {
+                            [low, high] => [low, high].into_iter().for_each(mention),
+                            [only] => mention(only),
+                            several => several.iter_mut().for_each(mention),
+                        }
+                        if is_in_loop {
+                            in_loops.record(id, access, bytes);
+                        }
+                    },
+                );
+                access_bounds[position as usize] = [start, accesses.len() as u32];
+            }
+        }
+        finish_intervals(&mut intervals, &layout, in_loops);
+        Self {
+            hulls: hulls(function.storage.keys(), &parts, &intervals),
+            layout: layout.into(),
+            parts: parts.into(),
+            intervals,
+            accesses: accesses.into(),
+            access_bounds,
+        }
     }
 
     /// One more than the last position that an interval can reach.
     pub fn position_count(&self) -> usize {
-        self.access_ends.len() + 1
+        self.access_bounds.len() + 1
     }
 
     /// What the instruction at `position` touches: first its reads, then its writes.
     #[inline]
     pub fn accesses(&self, position: u32) -> &[Access] {
-        let position = position as usize;
-        &self.accesses[self.access_ends[position - 1] as usize..self.access_ends[position] as usize]
+        let [start, end] = self.access_bounds[position as usize];
+        &self.accesses[start as usize..end as usize]
     }
 
     /// The intervals of the parts of `reg`.
@@ -157,48 +190,51 @@ impl LiveRanges {
     ///
     /// Returns nothing if a part starts with a read, since another read may have passed that.
     pub fn reordered(&self, order: &[u32]) -> Option<Self> {
-        let mut live = Self {
-            layout: self.layout.clone(),
-            parts: self.parts.clone(),
-            intervals: self.intervals.clone(),
-            hulls: EntityVec::default(),
-            accesses: Vec::with_capacity(self.accesses.len()),
-            access_ends: Vec::with_capacity(self.access_ends.len()),
-        };
-        live.access_ends.push(0);
+        let mut intervals = self.intervals.clone();
         for block in self.layout.blocks.values() {
             // An end of an interval moves only if it lies in this block, and then it is a mention.
             let Range { start, end } = block.positions;
-            for position in start..end {
-                let old_position = order[position as usize - 1];
+            let order = &order[start as usize - 1..end as usize - 1];
+            if order.is_sorted() {
+                continue;
+            }
+            for (position, &old_position) in (start..).zip(order) {
                 for access in self.accesses(old_position) {
-                    live.accesses.push(*access);
-                    let new = &mut live.intervals[access.parts()];
-                    for (new, old) in new.iter_mut().zip(&self.intervals[access.parts()]) {
+                    for part in access.parts() {
+                        let (old, new) = (self.intervals[part], &mut intervals[part]);
                         if old.start == old_position {
                             if access.effect == Effect::Read {
                                 return None;
                             }
                             new.start = position;
                         }
-                        if access.effect != Effect::Undefine && old.end < end {
+                        if old.end < end && access.effect != Effect::Undefine {
                             new.end = position;
                         }
                     }
                 }
-                live.access_ends.push(live.accesses.len() as u32);
             }
         }
-        live.hulls = self.hulls.keys().map(|reg| live.hull(reg)).collect();
-        Some(live)
+        let bounds = order.iter().map(|&old| self.access_bounds[old as usize]);
+        Some(Self {
+            layout: self.layout.clone(),
+            parts: self.parts.clone(),
+            hulls: hulls(self.hulls.keys(), &self.parts, &intervals),
+            intervals,
+            accesses: self.accesses.clone(),
+            access_bounds: [[0; 2]].into_iter().chain(bounds).collect(),
+        })
     }
 
     /// The bytes that are taken at each position, where `size` gives those of a register's parts.
     /// A register takes its place when its first part starts, and gives it up part by part.
     pub fn pressure(&self, size: impl Fn(VReg) -> u32) -> Vec<u32> {
         let mut pressure = vec![0u32; self.position_count() + 1];
-        for (reg, hull) in self.hulls.iter().filter(|(_, hull)| !hull.is_empty()) {
+        for (reg, hull) in self.hulls.iter() {
             let size = size(reg);
+            if size == 0 {
+                continue;
+            }
             for part in self.of(reg).iter().filter(|part| !part.is_empty()) {
                 let (start, after) = (hull.start as usize, part.end as usize + 1);
                 pressure[start] = pressure[start].wrapping_add(size);
@@ -212,81 +248,51 @@ impl LiveRanges {
         }
         pressure
     }
+}
 
-    fn hull(&self, reg: VReg) -> Interval {
-        (self.of(reg).iter()).fold(Interval::EMPTY, |hull, part| Interval {
-            start: hull.start.min(part.start),
-            end: hull.end.max(part.end),
-        })
+fn hulls(
+    regs: impl Iterator<Item = VReg>,
+    parts: &Parts,
+    intervals: &[Interval],
+) -> EntityVec<VReg, Interval> {
+    let join = |a: Interval, b: &Interval| Interval {
+        start: a.start.min(b.start),
+        end: a.end.max(b.end),
+    };
+    regs.map(|reg| match &intervals[parts.of(reg)] {
+        [only] => *only,
+        [low, high] => join(*low, high),
+        several => several.iter().fold(Interval::EMPTY, join),
+    })
+    .collect()
+}
+
+/// Grows the intervals, which so far run from the first mention to the last, to cover loops.
+fn finish_intervals(intervals: &mut [Interval], layout: &Layout, mut in_loops: LoopAccesses) {
+    let mut block_at = vec![BlockId(0)];
+    for (id, block) in layout.blocks.iter().filter(|_| layout.has_loops()) {
+        block_at.resize(block.positions.end as usize, id);
     }
-
-    fn find_intervals(&self, function: &Function) -> Vec<Interval> {
-        let count = self.parts.len();
-        let entry = Mentions {
-            first: BlockId(0),
-            last: BlockId(0),
-        };
-        let mut intervals = vec![Interval::EMPTY; count];
-        let mut mentions = vec![entry; count];
-        let mut in_loops = LoopAccesses::new(if self.layout.has_loops() { count } else { 0 });
-        for entry in &function.payload {
-            if let PayloadPlace::Virtual(reg) = entry.place {
-                intervals[self.parts.of(reg)].fill(Interval { start: 0, end: 0 });
-            }
-        }
-        for (id, block) in self.layout.blocks.iter() {
-            for position in block.positions.clone() {
-                for access in self.accesses(position) {
-                    let is_undef = access.effect == Effect::Undefine;
-                    let touched = intervals[access.parts()].iter_mut();
-                    for (interval, mention) in touched.zip(&mut mentions[access.parts()]) {
-                        // An `undef` leaves an interval empty. Its start counts only if a loop
-                        // may lie between it and here.
-                        if interval.is_empty()
-                            && (is_undef || interval.start >= block.positions.start)
-                        {
-                            (interval.start, mention.first) = (position, id);
-                        }
-                        if !is_undef {
-                            (interval.end, mention.last) = (position, id);
-                        }
-                    }
-                    if block.within.is_some() {
-                        (access.parts()).for_each(|part| in_loops.record(id, access, part));
-                    }
-                }
-            }
-        }
-        for (part, interval) in intervals.iter_mut().enumerate() {
-            if interval.is_empty() {
-                *interval = Interval::EMPTY;
-            } else if self.layout.has_loops() {
-                self.cover_loops(interval, mentions[part], part, &mut in_loops);
-            }
-        }
-        intervals
-    }
-
-    /// An interval that covers a loop ends one position past it, to show that it outlives a read by
-    /// the loop's last instruction.
-    #[inline]
-    fn cover_loops(
-        &self,
-        interval: &mut Interval,
-        Mentions { first, last }: Mentions,
-        part: usize,
-        in_loops: &mut LoopAccesses,
-    ) {
+    for (part, interval) in intervals.iter_mut().enumerate() {
         let Interval { start, end } = *interval;
-        let layout = &self.layout;
-        if layout.blocks[first].within.is_some()
+        if interval.is_empty() {
+            *interval = Interval::EMPTY;
+            continue;
+        } else if !layout.has_loops() {
+            continue;
+        }
+        // An interval that covers a loop ends one position past it, to show that it outlives a read
+        // by the loop's last instruction.
+        let (first, last) = (block_at[start as usize], block_at[end as usize]);
+        if in_loops.may_be_carried(part)
+            && layout.blocks[first].within.is_some()
             && in_loops.is_carried(layout, part, first, last)
             && let Some(outer) = layout.outermost(first, |_| true)
         {
             (interval.start, interval.end) = (outer.head, end.max(outer.end + 1));
         }
         if first == last {
-            return;
+            continue;
         }
         if let Some(outer) = layout.outermost(last, |outer| outer.head >= start) {
             interval.end = interval.end.max(outer.end + 1);

@@ -123,7 +123,7 @@ impl Display for Identifier<'_> {
     }
 }
 
-impl Display for Name {
+impl Display for Name<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Name::Number(number) => Display::fmt(number, f),
@@ -134,7 +134,7 @@ impl Display for Name {
 
 /// A register's or label's name after its `%` or `$`.
 #[derive(Clone, Copy)]
-pub struct Sigiled<'a>(pub char, pub Option<&'a Name>);
+pub struct Sigiled<'a>(pub char, pub Option<Name<'a>>);
 
 impl Display for Sigiled<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

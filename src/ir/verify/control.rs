@@ -10,8 +10,9 @@ type Definitions = EntityVec<Label, Option<u32>>;
 impl Function {
     pub fn verify_control_flow(&self, errors: &mut Errors) {
         let mut definitions = Definitions::filled(self.labels.len(), None);
-        let mut branches = Vec::new();
-        for (index, inst) in self.body.iter().enumerate() {
+        let mut branches = Vec::with_capacity(self.labels.len());
+        for (index, inst) in (self.body.iter().enumerate()).filter(|(_, inst)| inst.op.is_control())
+        {
             if let Some(label) = inst.op.defined_label() {
                 errors.extend(self.define(label, index, &mut definitions).err());
             }

@@ -19,13 +19,45 @@ impl Function {
             undefined_values: OnceCell::new(),
         };
         for inst in &self.body {
-            if let Err(error) = checker.check(inst) {
+            if self.is_plainly_valid(inst) {
+                debug_assert!(checker.check(inst).is_ok());
+            } else if let Err(error) = checker.check(inst) {
                 errors.push(*error);
                 if errors.is_full() {
                     return;
                 }
             }
         }
+    }
+
+    /// A quick test that most arithmetic passes.
+    #[inline(always)]
+    fn is_plainly_valid(&self, inst: &Inst) -> bool {
+        let own = inst.ty.family();
+        let (result, source, arity) = match inst.op {
+            Op::Alu(op) if op != AluOp::Cbit && op.types().accepts(inst.ty) => {
+                (own, own, op.arity())
+            }
+            Op::LoadImm(..=0xffff_ffff)
+                if matches!(inst.ty, Type::I32 | Type::U32 | Type::Float) =>
+            {
+                (own, own, 0)
+            }
+            Op::Compare(comparison) if comparison != Comparison::Ord && inst.ty != Type::None => {
+                (Family::Bool, own, 2)
+            }
+            Op::Convert {
+                kind: Conversion::Plain,
+                from,
+            } if from.is_int() && inst.ty.is_int() => (own, from.family(), 1),
+            Op::Label(_) | Op::EndIf(_) => return inst.dsts().is_empty() && inst.srcs().is_empty(),
+            _ => return false,
+        };
+        let is_a = |family, reg| self.families.get(reg) == Some(&family);
+        let mut is_valid = inst.srcs().len() == arity
+            && matches!(*inst.dsts(), [dst] if is_a(result, dst) && Special::of(dst).is_none());
+        inst.for_each_src(|reg| is_valid &= is_a(source, reg));
+        is_valid
     }
 
     pub fn is_structure(&self, reg: Reg) -> bool {
@@ -49,6 +81,7 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
+    #[inline(never)]
     fn check(&self, inst: &Inst) -> Checked {
         check_type(inst)?;
         check_counts(inst)?;

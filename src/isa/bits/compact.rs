@@ -279,6 +279,7 @@ fn extend_13_bits(value: u32) -> u32 {
 
 /// The compact form of `inst`, whose bits are `native`, if it has one. Branches stay whole, so
 /// that their sizes do not depend on their distances.
+#[inline(always)]
 pub fn compact(target: Target, inst: &Inst, native: Word) -> Option<Word> {
     let opcode = inst.opcode;
     if opcode.is_branch() || opcode.is_send() || opcode.is_macro() || !opcode.has_destination() {

@@ -44,6 +44,7 @@ pub(super) fn channels(check: &mut Check) {
     }
 }
 
+#[inline(never)]
 pub(super) fn check(check: &mut Check) {
     let inst = check.inst;
     let is_filled = inst.spelling.has(Spelling::BEIGNET_FILL);

@@ -8,6 +8,7 @@
 mod arithmetic;
 mod control;
 mod messages;
+mod ordinary;
 mod regions;
 mod sequence;
 #[cfg(test)]
@@ -16,6 +17,8 @@ mod types;
 
 use std::fmt;
 
+use self::ordinary::is_ordinary;
+use self::sequence::Sequence;
 use super::{Base, Capabilities, GRF_BYTES, Inst, Operand, Target};
 pub use sequence::{GROUP_PREDICATE, PADDING_NOPS, UnreadFlags, needs_nop_between};
 
@@ -76,35 +79,45 @@ impl fmt::Display for Violation {
 pub fn validate(target: Target, body: &[Inst]) -> Vec<Violation> {
     let caps = target.caps();
     let mut violations = Vec::new();
-    let mut sequence = sequence::Sequence::new(body);
+    let mut sequence = Sequence::new(body);
     for (index, inst) in body.iter().enumerate() {
-        if inst.opcode.is_pseudo() {
+        let is_ordinary = is_ordinary(inst) && sequence.allows_ordinary();
+        if is_ordinary && !cfg!(debug_assertions) {
+            sequence.pass_ordinary();
+        } else if inst.opcode.is_pseudo() {
             sequence.pass_marker(inst);
-            continue;
-        }
-
-        let check = &mut Check {
-            target,
-            caps,
-            inst,
-            sources: inst.sources(),
-            index,
-            violations: &mut violations,
-        };
-        control::channels(check);
-        if inst.opcode.is_send() {
-            messages::check(check);
-        } else if inst.opcode.has_destination() {
-            let sources = types::Types::of_operands(check.sources);
-            regions::check(check);
-            types::check(check, sources);
-            arithmetic::check(check, sources);
         } else {
-            control::check(check);
+            let known = violations.len();
+            let check = Check {
+                target,
+                caps,
+                inst,
+                sources: inst.sources(),
+                index,
+                violations: &mut violations,
+            };
+            apply_rules(check, &mut sequence);
+            debug_assert!(!is_ordinary || violations.len() == known, "{inst:?}");
         }
-        sequence.check(check);
     }
     violations
+}
+
+#[inline(never)]
+fn apply_rules(mut check: Check, sequence: &mut Sequence) {
+    let (opcode, check) = (check.inst.opcode, &mut check);
+    control::channels(check);
+    if opcode.is_send() {
+        messages::check(check);
+    } else if opcode.has_destination() {
+        let sources = types::Types::of_operands(check.sources);
+        regions::check(check);
+        types::check(check, sources);
+        arithmetic::check(check, sources);
+    } else {
+        control::check(check);
+    }
+    sequence.check(check);
 }
 
 /// One instruction under examination.

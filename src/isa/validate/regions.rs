@@ -174,7 +174,7 @@ fn direct_source(check: &mut Check, source: &Operand, written: u32) {
     let channels = check.inst.exec_size;
     let mut length = size;
     if region != Region::SCALAR {
-        if region == Region::new(8, 8, 1) && channels >= 8 {
+        if region == Region::PACKED && channels >= 8 {
             length = u32::from(channels) * size;
         } else {
             region_shape(check, region);

@@ -47,12 +47,14 @@ pub struct UnreadFlags {
 }
 
 impl UnreadFlags {
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, inst: &Inst) {
-        let read = inst.flag_read().map_or(0, flag_bit) | operand_flags(&inst.srcs[0]);
-        let written = inst.flag_written().map_or(0, flag_bit) | operand_flags(&inst.dst);
-        self.recent = self.recent & !read | written;
-        self.settled |= read;
+        if inst.mentions_flag() {
+            let read = inst.flag_read().map_or(0, flag_bit) | operand_flags(&inst.srcs[0]);
+            let written = inst.flag_written().map_or(0, flag_bit) | operand_flags(&inst.dst);
+            self.recent = self.recent & !read | written;
+            self.settled |= read;
+        }
         if inst.opcode.is_branch() {
             self.skipped |= std::mem::take(&mut self.recent);
         }
@@ -107,6 +109,17 @@ impl<'a> Sequence<'a> {
         }
     }
 
+    /// Whether no rule here concerns an ordinary instruction that comes next.
+    #[inline]
+    pub fn allows_ordinary(&self) -> bool {
+        !matches!(self.previous, Opcode::Math(_))
+    }
+
+    #[inline]
+    pub fn pass_ordinary(&mut self) {
+        self.previous = Opcode::Mov;
+    }
+
     pub fn pass_marker(&mut self, marker: &Inst) {
         self.unread.step(marker);
     }
@@ -137,21 +150,25 @@ impl<'a> Sequence<'a> {
             self.unread.step(inst);
         }
         if inst.ends_thread() {
-            let after = self.body[check.index + 1..]
-                .iter()
-                .filter(|inst| !inst.opcode.is_pseudo());
-            let message =
-                "128 bytes should follow the end of the thread, for the instruction fetcher";
-            check.expect(
-                after.take(PADDING_NOPS).count() == PADDING_NOPS,
-                &PADDING,
-                message,
-            );
+            self.padding(check);
         }
-        self.group_predicate(check);
+        if inst.mentions_flag() {
+            self.group_predicate(check);
+        }
         if let Extra::Branch { jip, uip } = inst.extra {
             self.branch(check, [jip, uip]);
         }
+    }
+
+    #[cold]
+    fn padding(&self, check: &mut Check) {
+        let after = (self.body[check.index + 1..].iter()).filter(|inst| !inst.opcode.is_pseudo());
+        let message = "128 bytes should follow the end of the thread, for the instruction fetcher";
+        check.expect(
+            after.take(PADDING_NOPS).count() == PADDING_NOPS,
+            &PADDING,
+            message,
+        );
     }
 
     #[inline]
@@ -174,6 +191,7 @@ impl<'a> Sequence<'a> {
         }
     }
 
+    #[inline(never)]
     fn branch(&mut self, check: &mut Check, jumps: [Jump; 2]) {
         let inst = check.inst;
         self.preset = 0;

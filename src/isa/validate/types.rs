@@ -45,11 +45,13 @@ impl Types {
 
     #[inline]
     pub fn of_operands(operands: &[Operand]) -> Types {
-        Types(
+        let with = |set: Types, index| {
             operands
-                .iter()
-                .fold(0, |set, source| set | 1 << source.ty as u16),
-        )
+                .get(index)
+                .map_or(set, |it: &Operand| set.with(it.ty))
+        };
+        debug_assert!(operands.len() <= 3);
+        with(with(with(Types(0), 0), 1), 2)
     }
 
     pub fn with(self, ty: DataType) -> Types {
@@ -160,6 +162,7 @@ fn narrowing(check: &mut Check, sources: Types) {
     check.require(dst.offset % execution_size <= slack, &NARROWING, message);
 }
 
+#[inline(never)]
 fn half(check: &mut Check, all: Types) {
     let inst = check.inst;
     let dst = &inst.dst;

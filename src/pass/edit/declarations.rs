@@ -106,7 +106,7 @@ fn drop_from_gen_ir(function: &mut Function) -> Vec<u32> {
         .pushed
         .iter_mut()
         .for_each(|pushed| pushed.arg = new_numbers[pushed.arg as usize]);
-    rebuild_registers(function, |name| name.clone().into());
+    rebuild_registers(function, |name| Some(name));
     removed
 }
 
@@ -185,7 +185,7 @@ fn operands(inst: &Inst) -> impl Iterator<Item = Reg> {
 
 /// Declares just the registers that are mentioned, in that order, under the name that `keep` gives
 /// or else the next number.
-fn rebuild_registers(function: &mut Function, keep: fn(&Name) -> Option<Name>) {
+fn rebuild_registers(function: &mut Function, keep: fn(Name) -> Option<Name>) {
     let (mut families, mut names) = (EntityVec::default(), Names::default());
     let mut new = EntityVec::<Reg, Option<Reg>>::filled(function.reg_count(), None);
     for reg in function
@@ -197,7 +197,7 @@ fn rebuild_registers(function: &mut Function, keep: fn(&Name) -> Option<Name>) {
             add_name(
                 &mut names,
                 if Special::of(reg).is_some() {
-                    Some(name.clone())
+                    Some(name)
                 } else {
                     keep(name)
                 },
@@ -234,8 +234,8 @@ fn add_name<K: Entity>(names: &mut Names<K>, name: Option<Name>) -> K {
     }
 }
 
-fn word(name: &Name) -> Option<Name> {
-    matches!(name, Name::Text(_)).then(|| name.clone())
+fn word(name: Name) -> Option<Name> {
+    matches!(name, Name::Text(_)).then_some(name)
 }
 
 /// Numbers the `mentioned` entities in that order, and the others after them. Words stay.
@@ -249,7 +249,7 @@ fn renumbered<K: Entity>(names: &Names<K>, mentioned: impl Iterator<Item = K>) -
     }
     let mut renamed = Names::default();
     for name in new.values() {
-        add_name(&mut renamed, name.clone());
+        add_name(&mut renamed, *name);
     }
     renamed
 }

@@ -199,7 +199,9 @@ fn usage(form: &str) -> Diagnostic {
 
 /// For each kernel, which of its instructions come from those lines of the input.
 fn on_lines(module: &Module, lines: RangeInclusive<u32>) -> Result<Vec<Vec<bool>>, Diagnostic> {
-    let is_chosen = |span: Span| span != Span::NONE && lines.contains(&module.line_of(span));
+    let line_ends = Vec::from_iter(memchr::memchr_iter(b'\n', module.text.as_bytes()));
+    let line_of = |span: Span| line_ends.partition_point(|&end| end < span.start as usize) + 1;
+    let is_chosen = |span: Span| span != Span::NONE && lines.contains(&(line_of(span) as u32));
     let chosen = module
         .kernels
         .iter()

@@ -6,6 +6,7 @@ use crate::isa::*;
 /// A body under construction, which mends each instruction as it arrives.
 pub struct Mended {
     target: Target,
+    caps: &'static Capabilities,
     body: Vec<Inst>,
     previous: Opcode,
     unread: UnreadFlags,
@@ -16,6 +17,7 @@ impl Mended {
         let body = Vec::with_capacity(expected_length + expected_length / 8);
         Self {
             target,
+            caps: target.caps(),
             body,
             previous: Opcode::Nop,
             unread: UnreadFlags::default(),
@@ -23,9 +25,9 @@ impl Mended {
     }
 
     /// Adds `inst`, and gives its index.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, inst: &Inst) -> usize {
-        let caps = self.target.caps();
+        let caps = self.caps;
         if caps.unread_flag_hazard {
             if inst.ends_thread() {
                 self.read_flags(inst);
@@ -65,6 +67,8 @@ impl Mended {
     }
 
     /// Reads each flag register that the thread could otherwise end without reading.
+    #[cold]
+    #[inline(never)]
     fn read_flags(&mut self, end: &Inst) {
         for first in [0, 2] {
             if self.unread.flags() >> first & 3 != 0 {

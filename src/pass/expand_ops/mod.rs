@@ -30,6 +30,7 @@ use surfaces::Surfaces;
 pub(super) fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     if !needs_expansion(function) {
         cx.keep_all();
+        return Ok(());
     }
     Ok(expand(function)?)
 }
@@ -42,7 +43,7 @@ pub fn needs_expansion(function: &Function) -> bool {
     let needs_qword =
         |inst: &Inst| !matches!(inst.op, Op::Bitcast { .. }) && names_qword(function, inst);
     let mut has_packing = false;
-    for inst in body {
+    for inst in body.iter().filter(|inst| !is_plainly_simple(inst)) {
         if !is_simple(function, inst) {
             return true;
         }
@@ -53,9 +54,6 @@ pub fn needs_expansion(function: &Function) -> bool {
 
 /// Rewrites every instruction that `select` does not handle. The result uses plain bools.
 pub fn expand(function: &mut Function) -> Result<(), Diagnostic> {
-    if !needs_expansion(function) {
-        return Ok(());
-    }
     let registers = Registers::new(function);
     let surfaces = Surfaces::new(function);
     let body = std::mem::take(&mut function.body);
@@ -73,6 +71,16 @@ pub fn expand(function: &mut Function) -> Result<(), Diagnostic> {
     }
     expander.b.finish();
     Ok(())
+}
+
+/// A quick test that most instructions pass. They need no rewriting.
+#[inline]
+fn is_plainly_simple(inst: &Inst) -> bool {
+    !matches!(inst.ty, Type::I64 | Type::U64 | Type::Half | Type::Double)
+        && match inst.op {
+            Op::Alu(_) | Op::Compare(_) | Op::Select | Op::LoadImm(_) => true,
+            op => op.is_control(),
+        }
 }
 
 /// Whether `select` handles `inst` as it is.
@@ -119,7 +127,8 @@ struct Expander<'f> {
 impl Expander<'_> {
     fn rewrite(&mut self, inst: Inst) -> Result<(), Diagnostic> {
         let function = &*self.b.function;
-        if !names_qword(function, &inst) && is_simple(function, &inst) {
+        if is_plainly_simple(&inst) || (!names_qword(function, &inst) && is_simple(function, &inst))
+        {
             self.b.push(inst);
             return Ok(());
         }

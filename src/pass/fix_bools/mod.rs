@@ -10,8 +10,9 @@ mod rewrite;
 
 use std::ops::ControlFlow;
 
+use super::opt::Cfg;
 use super::{Context, PassResult};
-use crate::analysis::{Flow, Uniformity};
+use crate::analysis::Uniformity;
 use crate::diagnostic::Diagnostic;
 use crate::entity::EntityVec;
 use crate::ir::{AluOp, Family, Function, Inst, Op, Reg, Type};
@@ -23,11 +24,12 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
         ControlFlow::<()>::Continue(())
     });
     if misfits.is_empty() {
+        cx.analysis(|| Fixed);
         cx.keep_all();
         return Ok(());
     }
     let uniformity = (misfits.iter().any(|&(_, why)| why == Misfit::OutlivesBlock))
-        .then(|| Uniformity::new(function, &cx.analysis(|| Flow::new(function))));
+        .then(|| Uniformity::new(function, &Cfg::flow(function, cx)));
     for (reg, why) in misfits {
         if why != Misfit::Form {
             let is_sound = (uniformity.as_ref()).is_none_or(|it| it.may_overwrite_idle_lanes(reg));
@@ -39,11 +41,20 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
         }
     }
     rewrite::function(function);
+    Cfg::keep(cx);
+    cx.analysis(|| Fixed);
+    cx.keep::<Fixed>();
     Ok(())
 }
 
+/// The fact that the pass has run, and that nothing has changed since.
+struct Fixed;
+
 /// Says whether `function` is as this pass leaves it, and if not, where.
-pub fn check(function: &Function) -> Result<(), Diagnostic> {
+pub fn check(function: &Function, cx: &Context) -> Result<(), Diagnostic> {
+    if !cx.verify && cx.cached::<Fixed>().is_some() {
+        return Ok(());
+    }
     let first = find_misfits(function, |inst, _, why| {
         ControlFlow::Break((inst.span, why))
     });

@@ -44,25 +44,33 @@ impl Usage {
     }
 }
 
+/// A register and a place in one number, which is quicker to sort and search than a pair.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Write(u64);
+
+impl Write {
+    fn new(reg: Reg, place: u32) -> Self {
+        Self(u64::from(reg.0) << 32 | u64::from(place))
+    }
+}
+
 pub struct Census {
     pub regs: EntityVec<Reg, Usage>,
     /// The writes of variables, sorted.
-    variable_writes: Vec<(Reg, u32)>,
+    variable_writes: Vec<Write>,
 }
 
 impl Census {
     pub fn new(function: &Function, cfg: &Cfg) -> Census {
         let mut census = Census {
             regs: EntityVec::filled(function.reg_count(), Usage::UNUSED),
-            variable_writes: Vec::new(),
+            variable_writes: Vec::with_capacity(function.body.len() / 2),
         };
         // An input counts as read, so that any write makes it a variable.
-        for reg in function
+        (function
             .entry_regs()
-            .chain(function.outputs.iter().copied())
-        {
-            census.regs[reg].reads = 1;
-        }
+            .chain(function.outputs.iter().copied()))
+        .for_each(|reg| census.regs[reg].reads = 1);
         for special in VARYING_SPECIALS {
             census.regs[special.reg()].varying = true;
         }
@@ -73,19 +81,20 @@ impl Census {
             for (place, inst) in
                 (block.insts.start as u32..).zip(&function.body[block.insts.start..end])
             {
-                let (dsts, srcs) = inst.dsts_and_srcs();
                 let mut varying = always_varies(inst.op);
-                for &reg in srcs {
-                    varying |= census.read(reg, place, id, cfg, &loops);
-                }
+                inst.for_each_src(
+                    #[inline(always)]
+                    |reg| varying |= census.read(reg, place, id, cfg, &loops),
+                );
                 let kind = if matches!(inst.op, Op::LoadImm(_)) {
                     Kind::Constant
                 } else {
                     Kind::Value
                 };
-                for &reg in dsts {
-                    census.write(reg, place, id, kind, varying);
-                }
+                inst.for_each_dst(
+                    #[inline(always)]
+                    |reg| census.write(reg, place, id, kind, varying),
+                );
             }
         }
         census.variable_writes.sort_unstable();
@@ -94,16 +103,12 @@ impl Census {
 
     /// The first write of the variable `reg` at or after `place`.
     pub fn next_write(&self, reg: Reg, place: u32) -> Option<u32> {
-        let index = self
-            .variable_writes
-            .partition_point(|&write| write < (reg, place));
-        self.variable_writes
-            .get(index)
-            .filter(|write| write.0 == reg)
-            .map(|write| write.1)
+        let (writes, first) = (&self.variable_writes, Write::new(reg, place));
+        let next = writes.get(writes.partition_point(|&write| write < first))?;
+        (next.0 >> 32 == reg.0.into()).then_some(next.0 as u32)
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, reg: Reg, place: u32, block: BlockId, cfg: &Cfg, loops: &OpenLoops) -> bool {
         let usage = &mut self.regs[reg];
         usage.reads += 1;
@@ -117,13 +122,13 @@ impl Census {
                 && !cfg.dominators().dominates(usage.block, block)
             {
                 usage.kind = Kind::Variable;
-                self.variable_writes.push((reg, usage.place));
+                self.variable_writes.push(Write::new(reg, usage.place));
             }
         }
         usage.varying
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, reg: Reg, place: u32, block: BlockId, kind: Kind, varying: bool) {
         let usage = &mut self.regs[reg];
         usage.varying |= varying;
@@ -132,11 +137,11 @@ impl Census {
                 (usage.place, usage.block, usage.kind) = (place, block, kind);
                 return;
             }
-            Kind::Constant | Kind::Value => self.variable_writes.push((reg, usage.place)),
+            Kind::Constant | Kind::Value => self.variable_writes.push(Write::new(reg, usage.place)),
             Kind::Input | Kind::Variable => {}
         }
         usage.kind = Kind::Variable;
-        self.variable_writes.push((reg, place));
+        self.variable_writes.push(Write::new(reg, place));
     }
 }
 

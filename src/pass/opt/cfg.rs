@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::graph::Graph;
 use crate::analysis::{BlockId, Dominators, Exit, Flow};
-use crate::ir::{Function, Op};
+use crate::ir::{Function, Inst, Op};
 use crate::pass::Context;
 
 /// The blocks of a function whose text is in running order and has no unreachable work. So a lower
@@ -15,8 +15,8 @@ pub struct Cfg {
     /// Some label is defined by an `ELSE` or `ENDIF`.
     pub has_regions: bool,
     dominators: OnceCell<Dominators>,
-    /// The block, if any, that each label or branch ends.
-    ended: Vec<Option<BlockId>>,
+    /// The place of each label or branch, and the block, if any, that it ends.
+    ended: Vec<(usize, Option<BlockId>)>,
 }
 
 impl Cfg {
@@ -37,6 +37,18 @@ impl Cfg {
     /// For a pass that changes no label or branch.
     pub fn keep(cx: &mut Context) {
         cx.keep::<RefCell<Cfg>>();
+    }
+
+    /// What [`Flow::new`] gives, with less work if the optimisations have left their blocks.
+    pub fn flow(function: &Function, cx: &Context) -> Flow {
+        let Some(shared) = cx.cached::<RefCell<Cfg>>() else {
+            return Flow::new(function);
+        };
+        let mut cfg = shared.borrow_mut();
+        cfg.follow_edits(function);
+        let flow = cfg.flow.without_empty_blocks();
+        debug_assert_eq!(flow, Flow::new(function));
+        flow
     }
 
     pub fn dominators(&self) -> &Dominators {
@@ -62,7 +74,7 @@ impl Cfg {
                 if block.is_none() && (start < place || !inst.srcs().is_empty()) {
                     return None;
                 }
-                ended.push(block.map(|(id, _)| id));
+                ended.push((place, block.map(|(id, _)| id)));
                 start = place + 1;
             }
         }
@@ -77,13 +89,20 @@ impl Cfg {
     }
 
     fn follow_edits(&mut self, function: &Function) {
-        let controls = (function.body.iter().enumerate()).filter(|(_, inst)| inst.op.is_control());
+        let is_control = |inst: &Inst| inst.op.is_control();
+        let is_there = |&(place, _): &(usize, _)| function.body.get(place).is_some_and(is_control);
+        let have_moved = !self.ended.iter().all(is_there);
         let mut start = 0;
-        for ((place, inst), ended) in controls.zip(&self.ended) {
+        for (place, ended) in &mut self.ended {
+            if have_moved {
+                let length = function.body[start..].iter().position(is_control);
+                *place = start + length.expect("the labels and branches are the same");
+            }
+            let place = *place;
             if let Some(block) = ended.map(|id| &mut self.flow.blocks[id]) {
                 block.insts = start..place;
                 if let Exit::Branch { condition, .. } = &mut block.exit {
-                    *condition = inst.srcs()[0];
+                    *condition = function.body[place].srcs()[0];
                 }
             }
             start = place + 1;

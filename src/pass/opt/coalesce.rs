@@ -10,7 +10,9 @@ use smallvec::SmallVec;
 
 use super::as_copy;
 use super::cfg::Cfg;
-use crate::analysis::{Flow, Liveness, Uniformity, UnionFind, VARYING_SPECIALS, always_varies};
+use crate::analysis::{
+    Flow, Liveness, Mentions, Uniformity, UnionFind, VARYING_SPECIALS, always_varies,
+};
 use crate::entity::EntityVec;
 use crate::ir::{AluOp, Function, Inst, Op, Reg, Special};
 use crate::pass::{Context, PassResult};
@@ -29,8 +31,8 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     }
     let shared = Cfg::shared(function, cx);
     let flow = &shared.borrow().flow;
-    let copies = candidates(function, flow);
-    let mut graph = Interference::new(function, flow, &copies);
+    let (copies, mentions) = candidates(function, flow);
+    let mut graph = Interference::new(function, flow, &copies, mentions);
     for copy in copies {
         let (to, from) = (graph.classes.find(copy.to), graph.classes.find(copy.from));
         if to != from
@@ -45,13 +47,14 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
             }
         }
     }
-    let classes = &mut graph.classes;
-    function.body.retain_mut(|inst| {
-        for reg in inst.operands_mut() {
-            *reg = classes.find(*reg);
-        }
-        !(matches!(inst.op, Op::Alu(AluOp::Mov)) && inst.dsts()[0] == inst.srcs()[0])
-    });
+    let renamed = graph.classes.flattened();
+    function.body.retain_mut(
+        #[inline(always)]
+        |inst| {
+            inst.rename(|reg| renamed[reg]);
+            !(matches!(inst.op, Op::Alu(AluOp::Mov)) && inst.dsts()[0] == inst.srcs()[0])
+        },
+    );
     Ok(())
 }
 
@@ -67,44 +70,47 @@ struct Candidate {
 struct Counts {
     reads: u32,
     writes: u32,
-    /// Its last write is an operation that costs the same for one lane as for all.
-    is_cheap: bool,
-    is_constant: bool,
+    last_write: u32,
     /// It is computed from something that always varies.
     plainly_varies: bool,
     /// The register must keep its name and its writes.
     is_pinned: bool,
 }
 
-/// The copies worth removing, best first.
-fn candidates(function: &Function, flow: &Flow) -> Vec<Candidate> {
+/// The copies worth removing, best first, and what liveness needs to know.
+fn candidates(function: &Function, flow: &Flow) -> (Vec<Candidate>, Mentions) {
+    let mut mentions = Mentions::none(function);
     let mut counts = EntityVec::filled(function.reg_count(), Counts::default());
-    for reg in function
+    (function
         .entry_regs()
-        .chain(function.outputs.iter().copied())
-    {
-        counts[reg].is_pinned = reg != Special::StackPointer.reg();
-    }
+        .chain(function.outputs.iter().copied()))
+    .for_each(|reg| counts[reg].is_pinned = reg != Special::StackPointer.reg());
     VARYING_SPECIALS
         .iter()
         .for_each(|special| counts[special.reg()].plainly_varies = true);
-    let mut copies = Vec::new();
+    let mut copies = Vec::with_capacity(function.body.len() / 4);
     for (id, block) in flow.blocks.iter() {
         for (place, inst) in block.insts.clone().zip(&function.body[block.insts.clone()]) {
-            let (dsts, srcs) = inst.dsts_and_srcs();
             let mut varies = always_varies(inst.op);
-            for &reg in srcs {
-                counts[reg].reads += 1;
-                varies |= counts[reg].plainly_varies;
-            }
-            for &reg in dsts {
-                let counts = &mut counts[reg];
-                counts.plainly_varies |= varies;
-                counts.writes += 1;
-                counts.is_cheap = is_cheap(inst.op);
-                counts.is_constant = counts.writes == 1 && matches!(inst.op, Op::LoadImm(_));
-                counts.is_pinned |= matches!(inst.op, Op::LoadUndefined);
-            }
+            inst.for_each_src(
+                #[inline(always)]
+                |reg| {
+                    mentions.read(reg, id);
+                    counts[reg].reads += 1;
+                    varies |= counts[reg].plainly_varies;
+                },
+            );
+            inst.for_each_dst(
+                #[inline(always)]
+                |reg| {
+                    mentions.write(reg, id);
+                    let counts = &mut counts[reg];
+                    counts.plainly_varies |= varies;
+                    counts.writes += 1;
+                    counts.last_write = place as u32;
+                    counts.is_pinned |= matches!(inst.op, Op::LoadUndefined);
+                },
+            );
             if let Some((to, from)) = as_copy(function, inst) {
                 copies.push(Candidate {
                     place,
@@ -114,20 +120,32 @@ fn candidates(function: &Function, flow: &Flow) -> Vec<Candidate> {
                 });
             }
         }
+        if let Some(condition) = block.exit.condition() {
+            mentions.read(condition, id);
+        }
     }
     let uniformity = LazyCell::new(|| Uniformity::new(function, flow));
     let is_uniform = |reg| !counts[reg].plainly_varies && uniformity.is_uniform(reg);
     copies.retain(|&Candidate { to, from, .. }| {
         let source = counts[from];
+        let writer = &function.body[source.last_write as usize];
         let is_only_copied = source.reads == 1 && source.writes == 1;
+        let is_constant = source.writes == 1 && matches!(writer.op, Op::LoadImm(_));
         let is_free =
-            !counts[to].is_pinned && !source.is_pinned && (is_only_copied || !source.is_constant);
-        is_free && ((is_only_copied && source.is_cheap) || is_uniform(to) == is_uniform(from))
+            !counts[to].is_pinned && !source.is_pinned && (is_only_copied || !is_constant);
+        // A counter and its next value come from each other, so both vary or neither does.
+        let is_step =
+            || source.writes > 0 && matches!(writer.op, Op::Alu(_)) && writer.srcs().contains(&to);
+        is_free
+            && ((is_only_copied && is_cheap(writer.op))
+                || is_step()
+                || is_uniform(to) == is_uniform(from))
     });
     copies.sort_by_key(|copy| std::cmp::Reverse(copy.depth));
-    copies
+    (copies, mentions)
 }
 
+/// Whether an operation costs the same for one lane as for all.
 #[inline]
 fn is_cheap(op: Op) -> bool {
     use AluOp::*;
@@ -180,12 +198,12 @@ struct Node {
 }
 
 impl Interference {
-    fn new(function: &Function, flow: &Flow, copies: &[Candidate]) -> Self {
+    fn new(function: &Function, flow: &Flow, copies: &[Candidate], mentions: Mentions) -> Self {
         let mut webs = UnionFind::new(function.reg_count());
         let mut graph = Interference {
             classes: webs.clone(),
             node_of: EntityVec::filled(function.reg_count(), None),
-            nodes: Vec::new(),
+            nodes: Vec::with_capacity(2 * copies.len()),
         };
         for copy in copies {
             let (to, from) = (webs.find(copy.to), webs.find(copy.from));
@@ -200,39 +218,46 @@ impl Interference {
         for reg in copies.iter().flat_map(|copy| [copy.to, copy.from]) {
             graph.node(reg).web = graph.index(webs.find(reg));
         }
-        graph.find_edges(function, flow);
+        graph.find_edges(function, flow, mentions);
         graph
     }
 
-    fn find_edges(&mut self, function: &Function, flow: &Flow) {
-        let liveness = Liveness::new(function, flow, |reg| self.node_of[reg].is_some());
+    fn find_edges(&mut self, function: &Function, flow: &Flow, mut mentions: Mentions) {
+        mentions.retain(|reg| self.node_of[reg].is_some());
+        let liveness = Liveness::new(function, flow, mentions);
         liveness
             .unknown()
             .iter()
             .for_each(|&reg| self.node(reg).is_isolated = true);
-        let mut touched_webs = Vec::new();
+        let live_out = liveness.live_out();
+        let mut touched_webs = Vec::with_capacity(self.nodes.len());
         for (id, block) in flow.blocks.iter() {
-            for &reg in liveness.live_out(id).iter().chain(&block.exit.condition()) {
+            for &reg in live_out[id].iter().chain(&block.exit.condition()) {
                 self.read(reg, &mut touched_webs);
             }
             let mut earlier = &function.body[block.insts.clone()];
             while let Some(inst) = earlier.split_off_last() {
                 // An instruction's results must differ from each other, whether or not they are read.
-                let (dsts, srcs) = inst.dsts_and_srcs();
-                if dsts.len() > 1 {
+                if let dsts @ [_, _, ..] = inst.dsts() {
                     dsts.iter()
                         .for_each(|&reg| self.read(reg, &mut touched_webs));
                 }
-                for &reg in dsts {
-                    if self.node_of[reg].is_some() {
-                        self.write(reg, &equals(function, inst, earlier));
-                    }
-                }
-                for &reg in srcs {
-                    if self.node_of[reg].is_some() {
-                        self.read(reg, &mut touched_webs);
-                    }
-                }
+                inst.for_each_dst(
+                    #[inline(always)]
+                    |reg| {
+                        if self.node_of[reg].is_some() {
+                            self.write(reg, || equals(function, inst, earlier));
+                        }
+                    },
+                );
+                inst.for_each_src(
+                    #[inline(always)]
+                    |reg| {
+                        if self.node_of[reg].is_some() {
+                            self.read(reg, &mut touched_webs);
+                        }
+                    },
+                );
             }
             touched_webs
                 .drain(..)
@@ -240,7 +265,7 @@ impl Interference {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn read(&mut self, reg: Reg, touched_webs: &mut Vec<usize>) {
         let Some(index) = self.node_of[reg] else {
             return;
@@ -258,10 +283,16 @@ impl Interference {
         }
     }
 
-    fn write(&mut self, reg: Reg, equals: &[Reg]) {
+    fn write(&mut self, reg: Reg, equals: impl FnOnce() -> SmallVec<[Reg; 4]>) {
         let web = self.node(reg).web;
-        let mut live = std::mem::take(&mut self.nodes[web].live);
-        live.retain(|other| *other != reg);
+        let live = &mut self.nodes[web].live;
+        if let Some(index) = live.iter().position(|&other| other == reg) {
+            live.swap_remove(index);
+        }
+        if live.is_empty() {
+            return;
+        }
+        let (live, equals) = (std::mem::take(live), equals());
         for &other in live.iter().filter(|other| !equals.contains(other)) {
             self.node(reg).neighbours.push(other);
             self.node(other).neighbours.push(reg);

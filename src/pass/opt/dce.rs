@@ -18,26 +18,29 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
         return Ok(());
     }
     let mut is_needed = sweep.is_needed.iter();
-    function.body.retain_mut(|inst| {
-        let is_needed = is_needed.next() == Some(&true);
-        if is_needed && matches!(inst.op, Op::Load(_)) {
-            let last_used = inst
-                .dsts()
-                .iter()
-                .rposition(|&reg| sweep.regs[reg].is_needed);
-            let used = last_used.map_or(1, |last| last + 1);
-            if used < inst.dsts().len() && cx.allow_rewrite(inst.span) {
-                *inst = Inst::new(
-                    inst.op,
-                    inst.ty,
-                    &inst.dsts()[..used],
-                    inst.srcs(),
-                    inst.span,
-                );
+    function.body.retain_mut(
+        #[inline(always)]
+        |inst| {
+            let is_needed = is_needed.next() == Some(&true);
+            if is_needed && matches!(inst.op, Op::Load(_)) {
+                let last_used = inst
+                    .dsts()
+                    .iter()
+                    .rposition(|&reg| sweep.regs[reg].is_needed);
+                let used = last_used.map_or(1, |last| last + 1);
+                if used < inst.dsts().len() && cx.allow_rewrite(inst.span) {
+                    *inst = Inst::new(
+                        inst.op,
+                        inst.ty,
+                        &inst.dsts()[..used],
+                        inst.srcs(),
+                        inst.span,
+                    );
+                }
             }
-        }
-        is_needed
-    });
+            is_needed
+        },
+    );
     Ok(())
 }
 
@@ -57,7 +60,7 @@ struct Sweep {
     passed: Vec<(usize, u32)>,
     /// The entries of `passed` up to here are in loops that the sweep has left.
     settled: u32,
-    work: Vec<usize>,
+    work: Vec<Reg>,
 }
 
 impl Sweep {
@@ -66,7 +69,7 @@ impl Sweep {
         let mut sweep = Sweep {
             is_needed: vec![false; body.len()],
             regs: EntityVec::filled(function.reg_count(), RegState::default()),
-            passed: Vec::new(),
+            passed: Vec::with_capacity(16),
             settled: 0,
             work: Vec::new(),
         };
@@ -75,21 +78,23 @@ impl Sweep {
         let mut jumps_back = EntityVec::filled(function.labels.len(), Some(0u32));
         let (mut open_jumps, mut block) = (0, 1);
         for (place, inst) in body.iter().enumerate().rev() {
-            match inst.op {
-                Op::Bra(label) | Op::While(label) | Op::If { target: label, .. } => {
-                    if let Some(count) = &mut jumps_back[label] {
-                        *count += 1;
-                        open_jumps += 1;
+            if inst.op.is_control() {
+                match inst.op {
+                    Op::Bra(label) | Op::While(label) | Op::If { target: label, .. } => {
+                        if let Some(count) = &mut jumps_back[label] {
+                            *count += 1;
+                            open_jumps += 1;
+                        }
                     }
+                    Op::Label(label) | Op::EndIf(label) | Op::Else { defines: label, .. } => {
+                        open_jumps -= jumps_back[label].take().unwrap_or(0);
+                    }
+                    _ => {}
                 }
-                Op::Label(label) | Op::EndIf(label) | Op::Else { defines: label, .. } => {
-                    open_jumps -= jumps_back[label].take().unwrap_or(0);
+                block += 1;
+                if open_jumps == 0 {
+                    sweep.settled = sweep.passed.len() as u32;
                 }
-                _ => {}
-            }
-            block += u32::from(inst.op.is_control());
-            if open_jumps == 0 {
-                sweep.settled = sweep.passed.len() as u32;
             }
             sweep.visit(body, place, block, open_jumps > 0);
         }
@@ -100,39 +105,47 @@ impl Sweep {
     fn visit(&mut self, body: &[Inst], place: usize, block: u32, in_loop: bool) {
         let inst = &body[place];
         let mut is_needed = has_side_effect(inst.op);
-        let (dsts, srcs) = inst.dsts_and_srcs();
-        for &reg in dsts {
-            let state = &mut self.regs[reg];
-            if std::mem::replace(&mut state.overwritten_in, block) == block {
-                continue;
-            }
-            is_needed |= state.is_needed;
-            if in_loop && !state.is_needed {
-                self.passed.push((place, state.passed));
-                state.passed = self.passed.len() as u32;
-            }
+        inst.for_each_dst(
+            #[inline(always)]
+            |reg| {
+                let state = &mut self.regs[reg];
+                if std::mem::replace(&mut state.overwritten_in, block) == block {
+                    return;
+                }
+                is_needed |= state.is_needed;
+                if in_loop && !state.is_needed {
+                    self.passed.push((place, state.passed));
+                    state.passed = self.passed.len() as u32;
+                }
+            },
+        );
+        if !is_needed && !in_loop {
+            return;
         }
-        if is_needed || in_loop {
-            srcs.iter()
-                .for_each(|&reg| self.regs[reg].overwritten_in = 0);
-        }
-        if is_needed {
-            self.need(body, place);
-            while let Some(place) = self.work.pop() {
-                self.need(body, place);
-            }
-        }
+        self.is_needed[place] = is_needed;
+        inst.for_each_src(
+            #[inline(always)]
+            |reg| {
+                let state = &mut self.regs[reg];
+                state.overwritten_in = 0;
+                state.is_needed |= is_needed;
+                if is_needed && state.passed != 0 {
+                    self.need_passed_writes(body, reg);
+                }
+            },
+        );
     }
 
-    #[inline]
-    fn need(&mut self, body: &[Inst], place: usize) {
-        self.is_needed[place] = true;
-        for &reg in body[place].srcs() {
+    /// Marks the writes of `reg` that the sweep has passed in the open loops, and all that they need.
+    fn need_passed_writes(&mut self, body: &[Inst], reg: Reg) {
+        self.work.push(reg);
+        while let Some(reg) = self.work.pop() {
             self.regs[reg].is_needed = true;
             let mut link = std::mem::take(&mut self.regs[reg].passed);
             while link > self.settled {
                 let (writer, next) = self.passed[link as usize - 1];
-                self.work.push(writer);
+                self.is_needed[writer] = true;
+                self.work.extend(body[writer].srcs());
                 link = next;
             }
         }

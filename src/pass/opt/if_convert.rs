@@ -4,9 +4,11 @@
 //! The arms then run for all lanes. What they write to a variable goes to a new register instead,
 //! and a `SEL` picks between the two sides.
 
+use std::cell::OnceCell;
+
 use smallvec::SmallVec;
 
-use super::census::Census;
+use super::census::{Census, Usage};
 use super::cfg::Cfg;
 use super::graph::Graph;
 use super::{as_copy, copy_type, is_lane_local};
@@ -29,10 +31,11 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     }
     let graph = Graph::new(function, &cfg.flow);
     let mut converter = Converter {
+        first_new_reg: Reg(function.reg_count() as u32),
         function,
         graph,
         cfg,
-        census: None,
+        census: OnceCell::new(),
     };
     let mut changed = false;
     // Inner branches come later than the branches around them.
@@ -55,8 +58,9 @@ struct Converter<'a> {
     function: &'a mut Function,
     graph: Graph<'a>,
     cfg: &'a Cfg,
-    /// Made when the first arm is found.
-    census: Option<Census>,
+    /// Made when the first arm is found that may be cheap enough.
+    census: OnceCell<Census>,
+    first_new_reg: Reg,
 }
 
 impl Converter<'_> {
@@ -78,8 +82,6 @@ impl Converter<'_> {
         if arms == [None, None] {
             return false;
         }
-        self.census
-            .get_or_insert_with(|| Census::new(self.function, self.cfg));
         let exit = |arm: Option<BlockId>| arm.map(|arm| self.graph.nodes[arm].exit);
         let (arms, join) = match arms.map(exit) {
             [Some(Exit::Jump(a)), Some(Exit::Jump(b))] if a == b => (arms, a),
@@ -120,18 +122,25 @@ impl Converter<'_> {
                 .all(is_lane_local)
     }
 
+    /// Nothing for a register that the pass has made.
+    fn usage(&self, reg: Reg) -> Option<&Usage> {
+        let census = (self.census).get_or_init(|| Census::new(self.function, self.cfg));
+        census.regs.get(reg).filter(|_| reg < self.first_new_reg)
+    }
+
     fn is_variable(&self, reg: Reg) -> bool {
-        let usage = self.census.as_ref().and_then(|census| census.regs.get(reg));
-        usage.is_some_and(|usage| usage.is_variable())
+        self.usage(reg).is_some_and(Usage::is_variable)
     }
 
     fn is_worthwhile(&self, condition: Reg, arms: [Option<BlockId>; 2]) -> bool {
+        let insts =
+            (arms.into_iter().flatten()).flat_map(|arm| self.graph.insts(&self.function.body, arm));
+        let mut total: u32 = insts.clone().map(cost).sum();
+        if total > MAX_COST {
+            return false;
+        }
         let mut variables = SmallVec::<[Reg; 8]>::new();
-        let mut total = 0;
-        for inst in
-            (arms.into_iter().flatten()).flat_map(|arm| self.graph.insts(&self.function.body, arm))
-        {
-            total += cost(inst);
+        for inst in insts {
             for &reg in inst.dsts().iter().filter(|&&reg| self.is_variable(reg)) {
                 if !variables.contains(&reg) {
                     variables.push(reg);
@@ -143,11 +152,7 @@ impl Converter<'_> {
                 }
             }
         }
-        let usage = self
-            .census
-            .as_ref()
-            .and_then(|census| census.regs.get(condition));
-        let is_uniform = usage.is_some_and(|usage| !usage.varying);
+        let is_uniform = self.usage(condition).is_some_and(|usage| !usage.varying);
         total
             <= if is_uniform {
                 MAX_UNIFORM_COST
@@ -240,18 +245,16 @@ impl Converter<'_> {
                 continue;
             };
             let insts = self.graph.insts(&self.function.body, arm);
-            let writes_variable = insts
-                .clone()
-                .flat_map(Inst::dsts)
-                .any(|&reg| self.is_variable(reg));
+            let mut written = insts.clone().flat_map(Inst::dsts);
             let span = self.graph.nodes[arm].span;
             if ![if_true, if_false].contains(&shared)
-                || writes_variable
                 || insts.map(cost).sum::<u32>() > MAX_COST / 2
+                || written.any(|&reg| self.is_variable(reg))
                 || !cx.allow_rewrite(span)
             {
                 continue;
             }
+            drop(written);
             self.absorb(block, arm);
             let other = if shared == if_true { if_false } else { if_true };
             let (needed_true, needed_false) = if op == AluOp::Or {

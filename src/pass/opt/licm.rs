@@ -3,13 +3,16 @@
 //! What moves stays in a register for the whole loop, so a loop takes only as much as leaves its
 //! SIMD width safe. Bools stay, since to reload a flag costs as much as to compare again.
 
+use std::cell::OnceCell;
+use std::ops::Range;
+
 use super::census::{Census, Kind, OpenLoops};
 use super::cfg::Cfg;
 use super::edits::Edits;
 use super::is_lane_local;
-use crate::analysis::BlockId;
+use crate::analysis::{BlockId, Flow};
 use crate::entity::EntityVec;
-use crate::ir::{Function, Inst, Op, Reg};
+use crate::ir::{AluOp, Function, Inst, Op, Reg};
 use crate::pass::{Context, PassResult};
 
 /// Bytes of register file at SIMD16. The file has 4096, and messages and the payload need some.
@@ -23,14 +26,15 @@ const LEAST_ROOM: i32 = 56;
 pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     let shared = Cfg::shared(function, cx);
     let cfg = &*shared.borrow();
-    if cfg.flow.loops.is_empty() {
+    if !may_have_invariants(function, &cfg.flow) {
         return Ok(());
     }
     let census = Census::new(function, cfg);
     let mut hoister = Hoister {
         function,
         cfg,
-        pressure: pressure(function, &census),
+        pressure: OnceCell::new(),
+        moved: Vec::new(),
         homes: census
             .regs
             .values()
@@ -40,7 +44,8 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
         census,
         loops: OpenLoops::default(),
         preheaders: Vec::new(),
-        room: 0,
+        nest: 0..0,
+        room: None,
     };
     for (id, block) in cfg
         .flow
@@ -54,12 +59,16 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
             .for_each(|inst| hoister.consider(inst, cx));
     }
 
-    let Hoister { census, homes, .. } = hoister;
-    let mut moves: Vec<(usize, BlockId)> = (census.regs.iter())
-        .filter(|&(reg, usage)| homes[reg] != usage.block)
-        .map(|(reg, usage)| (usage.place as usize, homes[reg]))
-        .collect();
+    let Hoister {
+        census,
+        homes,
+        moved,
+        ..
+    } = hoister;
+    let destination = |reg| (census.regs[reg].place as usize, homes[reg]);
+    let mut moves: Vec<(usize, BlockId)> = moved.into_iter().map(destination).collect();
     moves.sort_unstable();
+    moves.dedup();
     let mut edits = Edits::default();
     for (place, home) in moves {
         edits.remove(place);
@@ -70,6 +79,42 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     }
     edits.apply(&mut function.body);
     Ok(())
+}
+
+/// A quick test that most kernels fail, since the front end has hoisted what it could: whether a
+/// loop computes something from registers that, constants aside, it does not write.
+fn may_have_invariants(function: &Function, flow: &Flow) -> bool {
+    if flow.loops.is_empty() {
+        return false;
+    }
+    let in_loops = || {
+        let blocks = flow.blocks.values().iter();
+        blocks.filter_map(|block| Some((block.within?, &function.body[block.insts.clone()])))
+    };
+    // Of the loops that write a register the test knows only the last, which errs on the safe side.
+    let mut written_in = EntityVec::filled(function.reg_count(), None);
+    for (within, insts) in in_loops() {
+        for inst in insts
+            .iter()
+            .filter(|inst| !matches!(inst.op, Op::LoadImm(_)))
+        {
+            inst.for_each_dst(|reg| written_in[reg] = Some(within));
+        }
+    }
+    in_loops().any(|(within, insts)| {
+        insts.iter().any(|inst| {
+            let stays = |&reg: &Reg| written_in[reg] == Some(within);
+            !inst.srcs().iter().any(stays) && can_move(function, inst)
+        })
+    })
+}
+
+/// A copy gains nothing by moving, and a constant moves with its user.
+#[inline]
+fn can_move(function: &Function, inst: &Inst) -> bool {
+    !matches!(inst.op, Op::Select | Op::LoadImm(_) | Op::Alu(AluOp::Mov))
+        && is_lane_local(inst)
+        && !function.families[inst.dsts()[0]].is_bool()
 }
 
 /// The bytes that `reg` takes at SIMD16.
@@ -105,13 +150,17 @@ struct Hoister<'a> {
     function: &'a Function,
     cfg: &'a Cfg,
     census: Census,
-    pressure: Vec<i32>,
+    pressure: OnceCell<Vec<i32>>,
+    /// The values whose home has changed.
+    moved: Vec<Reg>,
     /// The block that is to write each value.
     homes: EntityVec<Reg, BlockId>,
     loops: OpenLoops,
     preheaders: Vec<Preheader>,
-    /// The bytes that the current nest of loops can still take.
-    room: i32,
+    /// The places of the current nest of loops.
+    nest: Range<usize>,
+    /// The bytes that it can still take, once something has asked.
+    room: Option<i32>,
 }
 
 /// Where the work of an open loop goes.
@@ -139,11 +188,20 @@ impl Hoister<'_> {
             closed_loops: if is_usable { outer } else { depth },
         });
         if depth == 1 {
-            let places = flow.blocks[block].insts.start..flow.blocks[around.last].insts.end;
-            let peak = self.pressure[places].iter().copied().max().unwrap_or(0);
-            let widths = if peak > SIMD16_HOPELESS { 2 } else { 1 };
-            self.room = (widths * SIMD16_ROOM - peak).max(LEAST_ROOM);
+            self.nest = flow.blocks[block].insts.start..flow.blocks[around.last].insts.end;
+            self.room = None;
         }
+    }
+
+    fn room_of_nest(&self) -> i32 {
+        let pressure = (self.pressure).get_or_init(|| pressure(self.function, &self.census));
+        let peak = pressure[self.nest.clone()]
+            .iter()
+            .copied()
+            .max()
+            .unwrap_or(0);
+        let widths = if peak > SIMD16_HOPELESS { 2 } else { 1 };
+        (widths * SIMD16_ROOM - peak).max(LEAST_ROOM)
     }
 
     fn consider(&mut self, inst: &Inst, cx: &mut Context) {
@@ -156,10 +214,7 @@ impl Hoister<'_> {
         if usage.kind != Kind::Value || inst.srcs().iter().any(stays) {
             return;
         }
-        if !is_lane_local(inst)
-            || matches!(inst.op, Op::Select)
-            || self.function.families[result].is_bool()
-        {
+        if !can_move(self.function, inst) {
             return;
         }
         let preheaders = &self.preheaders;
@@ -174,12 +229,16 @@ impl Hoister<'_> {
         let is_freed = |reg: &&Reg| self.census.regs[**reg].reads == 1 && self.homes[**reg] == home;
         let size = |&reg: &Reg| size(self.function, &self.census, reg);
         let growth = size(&result) - inst.srcs().iter().filter(is_freed).map(size).sum::<i32>();
-        if growth <= self.room && cx.allow_rewrite(inst.span) {
-            self.room -= growth;
+        let room = self.room.unwrap_or_else(|| self.room_of_nest());
+        self.room = Some(room);
+        if growth <= room && cx.allow_rewrite(inst.span) {
+            self.room = Some(room - growth);
+            self.moved.push(result);
             self.homes[result] = home;
             for &reg in inst.srcs() {
-                if self.census.regs[reg].kind == Kind::Constant {
-                    self.homes[reg] = self.homes[reg].min(home);
+                if self.census.regs[reg].kind == Kind::Constant && home < self.homes[reg] {
+                    self.homes[reg] = home;
+                    self.moved.push(reg);
                 }
             }
         }

@@ -41,19 +41,20 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     Ok(())
 }
 
-/// Whether a block has two loads, or two stores, on one surface.
+/// A quick test that most kernels fail: whether a block has two loads, or two stores, on one surface
+/// and with room for each other in a message.
 fn has_two_alike(function: &Function) -> bool {
-    let mut seen_in = [[0u32; 256]; 2];
-    let mut block = 1;
+    let mut seen = SmallVec::<[(bool, Access); 8]>::new();
     function.body.iter().any(|inst| {
-        block += u32::from(inst.op.is_control());
-        let Some((is_store, Access { bti: Some(bti), .. })) = mergeable(inst) else {
+        if inst.op.is_control() {
+            seen.clear();
+        }
+        let Some(kind) = mergeable(inst).filter(|_| data(inst).len() < MAX_DWORDS) else {
             return false;
         };
-        std::mem::replace(
-            &mut seen_in[usize::from(is_store)][usize::from(bti.0)],
-            block,
-        ) == block
+        let is_repeated = seen.contains(&kind);
+        seen.push(kind);
+        is_repeated
     })
 }
 

@@ -41,40 +41,51 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
             has_buffers = true;
         }
     }
-    if has_buffers && (0..MAX_SWEEPS).any(|_| settle(&function.body, &mut holds)) {
+    if has_buffers
+        && let Some(users) = (0..MAX_SWEEPS).find_map(|_| settle(&function.body, &mut holds))
+    {
         let mut rewriter = Rewriter {
             function,
             holds,
             edits: Edits::default(),
         };
-        (0..rewriter.function.body.len()).for_each(|place| rewriter.rewrite(place));
+        users.into_iter().for_each(|place| rewriter.rewrite(place));
         rewriter.edits.apply(&mut function.body);
     }
     Ok(())
 }
 
-/// Works out what each register holds, and says whether nothing had to be taken back.
-fn settle(body: &[Inst], holds: &mut EntityVec<Reg, Holds>) -> bool {
+/// Works out what each register holds. Unless something had to be taken back, gives the places that
+/// read a pointer.
+fn settle(body: &[Inst], holds: &mut EntityVec<Reg, Holds>) -> Option<Vec<usize>> {
     let mut is_settled = true;
-    for inst in body {
-        for &reg in inst.srcs() {
-            if holds[reg] == Holds::Unseen {
-                holds[reg] = Holds::Number;
-            }
+    let mut users = Vec::with_capacity(body.len());
+    for (place, inst) in body.iter().enumerate() {
+        let mut reads_pointer = false;
+        inst.for_each_src(|reg| match &mut holds[reg] {
+            Holds::Pointer(_) => reads_pointer = true,
+            other => *other = Holds::Number,
+        });
+        let mut result = Holds::Number;
+        if reads_pointer {
+            users.push(place);
+            result = result_of(inst, holds);
         }
-        let result = result_of(inst, holds);
-        for &reg in inst.dsts() {
-            holds[reg] = match holds[reg] {
-                Holds::Unseen => result,
-                Holds::Pointer(base) if base == reg || Holds::Pointer(base) != result => {
-                    is_settled = false;
-                    Holds::Number
-                }
-                known => known,
-            };
-        }
+        inst.for_each_dst(
+            #[inline(always)]
+            |reg| {
+                holds[reg] = match holds[reg] {
+                    Holds::Unseen => result,
+                    Holds::Pointer(base) if base == reg || Holds::Pointer(base) != result => {
+                        is_settled = false;
+                        Holds::Number
+                    }
+                    known => known,
+                };
+            },
+        );
     }
-    is_settled
+    is_settled.then_some(users)
 }
 
 #[inline]
@@ -99,9 +110,6 @@ struct Rewriter<'a> {
 impl Rewriter<'_> {
     fn rewrite(&mut self, place: usize) {
         let (inst, holds) = (&self.function.body[place], &self.holds);
-        if inst.srcs().iter().all(|&reg| holds[reg] == Holds::Number) {
-            return;
-        }
         let takes_offsets = match (inst.op, inst.srcs()) {
             _ if inst
                 .dsts()

@@ -23,6 +23,7 @@ pub fn is_plain_copy(inst: &Inst) -> bool {
 #[inline]
 pub fn virtual_copy(inst: &Inst) -> Option<(VReg, VReg)> {
     match (inst.dst.base, inst.srcs[0].base) {
+        _ if !matches!(inst.opcode, Opcode::Mov) => None,
         (Base::Virtual(to), Base::Virtual(from)) if to != from && is_plain_copy(inst) => {
             Some((to, from))
         }

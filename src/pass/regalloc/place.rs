@@ -7,7 +7,7 @@ use super::copies::{may_overlap, virtual_copy};
 use super::payload::Curbe;
 use crate::analysis::machine::{Interval, LiveRanges, RegisterClass};
 use crate::entity::EntityVec;
-use crate::isa::{Base, Inst, VReg};
+use crate::isa::{Base, Inst, Operand, VReg};
 use crate::machine::Function;
 
 /// The payload of the last message lies in r112 to r127 (Mesa, `brw_eu_validate.c`).
@@ -100,9 +100,19 @@ impl<'a> Values<'a> {
         live: &'a LiveRanges,
         class: RegisterClass,
     ) -> Self {
-        let by_start = live.by_start(|reg| class.part_size(function.storage[reg]) > 0);
+        let by_start =
+            live.by_start(|reg| (live.parts.size(reg) == 0) == (class == RegisterClass::Flag));
         let mut wishes = EntityVec::filled(function.storage.len(), Wish::None);
-        for inst in body.iter().filter(|_| class == RegisterClass::General) {
+        let is_indirect = |operand: &Operand| matches!(operand.base, Base::Indirect { .. });
+        let may_wish = |inst: &&Inst| {
+            inst.ends_thread() || is_indirect(&inst.dst) || inst.srcs[..2].iter().any(is_indirect)
+        };
+        let wishing = if class == RegisterClass::General {
+            body
+        } else {
+            &[]
+        };
+        for inst in wishing.iter().filter(may_wish) {
             let ends_thread = inst.ends_thread();
             for operand in [&inst.dst, &inst.srcs[0], &inst.srcs[1]] {
                 match operand.base {
@@ -125,7 +135,10 @@ impl<'a> Values<'a> {
     }
 
     fn part_size(&self, reg: VReg) -> u32 {
-        self.class.part_size(self.function.storage[reg])
+        match self.class {
+            RegisterClass::Flag => GRF,
+            RegisterClass::General => self.live.parts.size(reg),
+        }
     }
 
     fn inst(&self, position: u32) -> Option<&'a Inst> {
@@ -175,10 +188,12 @@ impl<'a> Scan<'a> {
         let mut position = 0;
         for &reg in &self.values.by_start {
             let start = self.values.live.hulls[reg].start;
-            for released in &self.releases[position as usize..start as usize] {
-                self.free |= released & self.file.usable;
+            let mut free = self.free;
+            while position < start {
+                free |= self.releases[position as usize];
+                position += 1;
             }
-            position = start;
+            self.free = free & self.file.usable;
             if self.places[reg].is_none() {
                 self.place(reg, position).ok_or(position)?;
             }
@@ -186,6 +201,7 @@ impl<'a> Scan<'a> {
         Ok(self.places)
     }
 
+    #[inline(never)]
     fn take_payload(&mut self, curbe: &Curbe) -> Result<(), u32> {
         for &(reg, address) in &curbe.addresses {
             let (grf, size) = (u32::from(address) / GRF, self.values.part_size(reg));
@@ -226,16 +242,22 @@ impl<'a> Scan<'a> {
     }
 
     /// The first registers of the runs within `available` that could hold `reg`.
+    #[inline(always)]
     fn runs(&self, reg: VReg, available: u128) -> u128 {
         let available = match self.values.wishes[reg] {
             Wish::EndsThread => available & END_OF_THREAD,
             _ => available,
         };
         let length = self.values.live.of(reg).len() as u32;
-        (1..length).fold(available, |runs, _| runs & runs >> 1)
+        match length {
+            1 => available,
+            2 => available & available >> 1,
+            _ => (1..length).fold(available, |runs, _| runs & runs >> 1),
+        }
     }
 
     /// A free place for `reg`.
+    #[inline(always)]
     fn find(&mut self, reg: VReg) -> Option<u32> {
         let runs = self.runs(reg, self.free);
         if runs == 0 {
@@ -271,6 +293,7 @@ impl<'a> Scan<'a> {
     }
 
     /// A place that overlaps sources which die at the instruction that defines `reg`.
+    #[inline(never)]
     fn on_any_dying_source(&self, reg: VReg, position: u32) -> Option<u32> {
         let inst = self.values.inst(position)?;
         if inst.dst.base != Base::Virtual(reg) {
@@ -315,10 +338,21 @@ impl<'a> Scan<'a> {
         first
     }
 
+    #[inline(always)]
     fn take(&mut self, reg: VReg, first: u32) {
         self.places[reg] = Some((first * GRF) as u16);
+        let parts = self.values.live.of(reg);
+        if let [low, high] = parts
+            && low == high
+            && !low.is_empty()
+        {
+            let both = 3 << first;
+            self.free &= !both;
+            self.releases[low.end as usize] |= both;
+            return;
+        }
         let mut grf = 1u128 << first;
-        for part in self.values.live.of(reg) {
+        for part in parts {
             if !part.is_empty() {
                 self.free &= !grf;
                 self.releases[part.end as usize] |= grf;
@@ -327,6 +361,7 @@ impl<'a> Scan<'a> {
         }
     }
 
+    #[inline(never)]
     fn place_scalar(&mut self, reg: VReg, position: u32) -> Option<()> {
         // A GRF whose scalars all die here may already have gone to the destination.
         self.shared.retain(|shared| shared.end > position);

@@ -22,7 +22,9 @@ pub fn to_physical(mut code: Code, flags: &Places, general: &Places) -> Result<C
             shifts.extend((rewriter.rebase(inst)?.into_iter()).map(|shift| (kept, shift)));
         }
         if !is_self_copy(inst) {
-            (code.body[kept], code.origins[kept]) = (code.body[index], code.origins[index]);
+            if kept != index {
+                (code.body[kept], code.origins[kept]) = (code.body[index], code.origins[index]);
+            }
             kept += 1;
         }
     }

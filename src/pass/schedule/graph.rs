@@ -7,10 +7,10 @@
 use std::ops::Range;
 
 use super::timing;
-use crate::analysis::machine::{Access, Effect, LiveRanges, RegisterClass};
+use crate::analysis::machine::{Access, Effect, LiveRanges};
 use crate::ir::Bti;
 use crate::isa::{Base, Extra, Flag, Inst, Message, Opcode, Operand, Surface, Target};
-use crate::machine::{Function, Storage};
+use crate::machine::Function;
 
 /// The resources that are not virtual registers, which are numbered after these.
 const ACCUMULATOR: usize = 0;
@@ -56,6 +56,13 @@ struct Resource {
     last_read: u32,
 }
 
+impl Resource {
+    const UNTOUCHED: Resource = Resource {
+        write: 0,
+        last_read: NONE,
+    };
+}
+
 /// One graph serves each region of a function in turn, so that it allocates once.
 pub struct Graph {
     pub nodes: Vec<Node>,
@@ -72,14 +79,10 @@ pub struct Graph {
 
 impl Graph {
     pub fn new(live: &LiveRanges) -> Self {
-        let untouched = Resource {
-            write: 0,
-            last_read: NONE,
-        };
         Self {
-            nodes: Vec::new(),
-            edges: Vec::new(),
-            resources: vec![untouched; FIRST_PART + live.parts.len()],
+            nodes: Vec::with_capacity(live.position_count()),
+            edges: Vec::with_capacity(2 * live.position_count()),
+            resources: vec![Resource::UNTOUCHED; FIRST_PART + live.parts.len()],
             reads: Vec::with_capacity(2 * live.position_count()),
             start: 0,
             open_edges: 0,
@@ -91,60 +94,62 @@ impl Graph {
     pub fn build(&mut self, function: &Function, live: &LiveRanges, region: &Range<u32>) {
         self.nodes.clear();
         self.edges.clear();
-        self.nodes.reserve(region.len());
-        self.edges.reserve(3 * region.len());
         self.start = region.start;
         for position in region.clone() {
             let inst = &function.body[position as usize - 1];
             self.open_edges = self.edges.len();
             let mut node = Node::default();
             for access in live.accesses(position) {
-                self.use_parts(access, function.storage[access.reg], live, &mut node);
+                self.use_parts(access, live, &mut node);
             }
+            node.latency = timing::latency(inst, None);
             if may_use_fixed_registers(inst) {
                 self.use_fixed_registers(inst);
             }
-            let message = self.use_memory(inst, function.target);
-            self.nodes.push(Node {
-                latency: timing::latency(inst, message),
-                is_fence: matches!(
+            if self.has_fence || inst.descriptor().is_some() {
+                let message = self.use_memory(inst, function.target);
+                node.latency = timing::latency(inst, message);
+                node.is_fence = matches!(
                     message,
                     Some(Message::Fence { .. } | Message::RenderFence | Message::SamplerFlush)
-                ),
+                );
+                self.has_fence |= node.is_fence;
+            }
+            self.nodes.push(Node {
                 edges_end: self.edges.len() as u32,
                 first_outgoing: NONE,
                 ..node
             });
-            self.has_fence |= self.nodes[self.nodes.len() - 1].is_fence;
         }
     }
 
     #[inline]
-    fn use_parts(&mut self, access: &Access, storage: Storage, live: &LiveRanges, node: &mut Node) {
+    fn use_parts(&mut self, access: &Access, live: &LiveRanges, node: &mut Node) {
         let position = self.start + self.nodes.len() as u32;
-        // The hardware waits for a GRF's last write before the next, but not a flag's.
-        let waits = access.effect != Effect::Undefine && storage != Storage::Flag;
+        let parts = access.parts();
+        if access.effect != Effect::Read {
+            // The hardware waits for a GRF's last write before the next, but not a flag's.
+            let waits = access.effect != Effect::Undefine && !access.is_flag();
+            for part in parts {
+                self.write(FIRST_PART + part, waits);
+            }
+            return;
+        }
         // Neighbouring parts mostly have one history, and so one future.
         let mut last_change = None;
-        for part in access.parts() {
+        for part in parts {
             let resource = FIRST_PART + part;
             let before = self.resources[resource];
             match last_change {
                 Some((same, after)) if same == before => self.resources[resource] = after,
                 _ => {
-                    match access.effect {
-                        Effect::Read => self.read(resource, true),
-                        _ => self.write(resource, waits),
-                    }
+                    self.read(resource, true);
                     last_change = Some((before, self.resources[resource]));
                 }
             }
-            if before.last_read == NONE
-                && live.intervals[part].end == position
-                && access.effect == Effect::Read
-            {
-                node.freed_bytes += RegisterClass::General.part_size(storage);
-                node.freed_flags += u8::from(storage == Storage::Flag);
+            if before.last_read == NONE && live.intervals[part].end == position {
+                node.freed_bytes += access.part_size();
+                node.freed_flags += u8::from(access.is_flag());
             }
         }
     }
@@ -163,6 +168,7 @@ impl Graph {
         })
     }
 
+    #[inline(never)]
     fn use_fixed_registers(&mut self, inst: &Inst) {
         if inst.reads_any_accumulator() {
             self.read(ACCUMULATOR, true);
@@ -187,7 +193,7 @@ impl Graph {
     }
 
     /// Returns the message, if `inst` sends one that is known before it runs.
-    #[inline]
+    #[inline(never)]
     fn use_memory(&mut self, inst: &Inst, target: Target) -> Option<Message> {
         let Some(descriptor) = inst.descriptor() else {
             // A fence is complete only once its reply has been read.
@@ -216,21 +222,32 @@ impl Graph {
         (self.reads).push((self.start + self.nodes.len() as u32, last_read));
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, resource: usize, waits: bool) {
-        let Resource {
+        let written = Resource {
+            write: self.start + self.nodes.len() as u32,
+            last_read: NONE,
+        };
+        let before = std::mem::replace(&mut self.resources[resource], written);
+        if before != Resource::UNTOUCHED {
+            self.follow_all(before, waits);
+        }
+    }
+
+    #[inline(never)]
+    fn follow_all(
+        &mut self,
+        Resource {
             write,
             mut last_read,
-        } = self.resources[resource];
+        }: Resource,
+        waits: bool,
+    ) {
         self.follow(write, waits);
         while let Some(&(position, earlier)) = self.reads.get(last_read as usize) {
             self.follow(position, false);
             last_read = earlier;
         }
-        self.resources[resource] = Resource {
-            write: self.start + self.nodes.len() as u32,
-            last_read: NONE,
-        };
     }
 
     /// Adds an edge from `position` to the node being added, if that is an earlier node.
@@ -265,8 +282,8 @@ fn may_use_fixed_registers(inst: &Inst) -> bool {
             Base::Virtual(_) | Base::Null | Base::Immediate(_)
         )
     };
-    !(is_plain(&inst.dst) && inst.srcs.iter().all(is_plain))
-        || inst.extra != Extra::None
+    let has_plain_operands = is_plain(&inst.dst) && inst.srcs.iter().all(is_plain);
+    !(has_plain_operands && matches!(inst.extra, Extra::None))
         || inst.writes_accumulator
         || inst.names_flag()
         || matches!(inst.opcode, Opcode::Mac | Opcode::Mach)

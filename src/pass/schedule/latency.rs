@@ -21,7 +21,7 @@ const WINDOW: u32 = 384;
 
 pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     let live = cx.analysis(|| LiveRanges::new(function));
-    let (pressure, capacity) = (cx.analysis(|| Pressure::new(function, &live)), capacity(cx));
+    let (pressure, capacity) = (cx.analysis(|| Pressure::new(&live)), capacity(cx));
     if cx.can_narrow && pressure.peak > capacity + capacity / 8 {
         // This width is about to be given up.
         cx.keep_all();
@@ -36,7 +36,7 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
         let mut room = Room::new(function, &live, &pressure.bytes, planned, fitted);
         let (body, new_live) =
             schedule(function, &live, &mut room, &regions).apply(function, &live);
-        let is_crowded = || Pressure::new(function, &new_live).peak > capacity / 4 * 3;
+        let is_crowded = || !room.is_ample() && Pressure::new(&new_live).peak > capacity / 4 * 3;
         if !fitted || !is_crowded() || regalloc::fits(function, &body, &new_live, capacity / GRF) {
             function.body = body;
             cx.invalidate();
@@ -55,7 +55,7 @@ fn schedule(
     regions: &[Range<u32>],
 ) -> Order {
     let mut order = Order::unchanged(function);
-    let (mut graph, mut list) = (Graph::new(live), List::default());
+    let (mut graph, mut list) = (Graph::new(live), List::for_regions(regions));
     for region in regions {
         graph.build(function, live, region);
         list.schedule(function, &graph, room, region);
@@ -75,7 +75,6 @@ struct Task {
 }
 
 /// The scheduler's state. Each node whose predecessors are placed is in one of the three queues.
-#[derive(Default)]
 struct List {
     order: Vec<u32>,
     tasks: Vec<Task>,
@@ -101,6 +100,17 @@ fn pop_up_to(queue: &mut BinaryHeap<Reverse<u64>>, limit: u32) -> Option<u32> {
 }
 
 impl List {
+    fn for_regions(regions: &[Range<u32>]) -> Self {
+        let longest = regions.iter().map(|region| region.len()).max().unwrap_or(0);
+        Self {
+            order: Vec::with_capacity(longest),
+            tasks: Vec::with_capacity(longest),
+            waiting: BinaryHeap::with_capacity(longest),
+            ready: BinaryHeap::with_capacity(longest),
+            held: BinaryHeap::new(),
+        }
+    }
+
     fn schedule(
         &mut self,
         function: &Function,

@@ -12,8 +12,8 @@ mod timing;
 
 use std::ops::Range;
 
-use crate::analysis::machine::{LiveRanges, RegisterClass, ends_block};
-use crate::isa::{Base, GRF_BYTES, GRF_COUNT, Inst, Opcode, Operand, VReg};
+use crate::analysis::machine::{LiveRanges, ends_block};
+use crate::isa::{Base, GRF_BYTES, GRF_COUNT, Inst, Opcode, Operand};
 use crate::machine::Function;
 use crate::pass::{Context, PassOption};
 
@@ -30,10 +30,6 @@ fn capacity(cx: &Context) -> u32 {
     cx.options.number("registers").unwrap_or(all).min(all) * GRF
 }
 
-fn general_size(function: &Function, reg: VReg) -> u32 {
-    RegisterClass::General.part_size(function.storage[reg])
-}
-
 /// The bytes of general registers that are live.
 struct Pressure {
     /// At each position.
@@ -42,8 +38,8 @@ struct Pressure {
 }
 
 impl Pressure {
-    fn new(function: &Function, live: &LiveRanges) -> Self {
-        let bytes = live.pressure(|reg| general_size(function, reg));
+    fn new(live: &LiveRanges) -> Self {
+        let bytes = live.pressure(|reg| live.parts.size(reg));
         let peak = peak(&bytes);
         Self { bytes, peak }
     }
@@ -53,13 +49,13 @@ fn peak(pressure: &[u32]) -> u32 {
     pressure.iter().fold(0, |most, &bytes| most.max(bytes))
 }
 
-/// The positions of each run of two or more instructions that may move among themselves.
+/// The positions of each run of three or more instructions that may move among themselves.
 fn regions(body: &[Inst]) -> impl Iterator<Item = Range<u32>> {
     let mut start = 1;
     body.split(is_pinned).filter_map(move |run| {
         let region = start..start + run.len() as u32;
         start = region.end + 1;
-        (run.len() > 1).then_some(region)
+        (run.len() > 2).then_some(region)
     })
 }
 

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::graph::Graph;
-use super::{GRF, Order, Pressure, capacity, general_size, peak, regions};
+use super::{GRF, Order, Pressure, capacity, peak, regions};
 use crate::analysis::machine::{Effect, LiveRanges};
 use crate::diagnostic::Diagnostic;
 use crate::machine::Function;
@@ -22,7 +22,7 @@ const MAX_DEFERRED: u32 = 16;
 
 pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     let live = cx.analysis(|| LiveRanges::new(function));
-    let pressure = cx.analysis(|| Pressure::new(function, &live));
+    let pressure = cx.analysis(|| Pressure::new(&live));
     let Pressure {
         bytes: pressure,
         peak: before,
@@ -42,11 +42,11 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
         let is_crowded = peak(&pressure[region.start as usize..region.end as usize]) > limit;
         if is_crowded && cx.allow_rewrite(function.body[region.start as usize - 1].span) {
             graph.build(function, &live, &region);
-            order.set(&region, &schedule(function, &live, &graph, &region));
+            order.set(&region, &schedule(&live, &graph, &region));
         }
     }
     let (body, new_live) = order.apply(function, &live);
-    let new_pressure = Pressure::new(function, &new_live);
+    let new_pressure = Pressure::new(&new_live);
     let after = new_pressure.peak;
     if after < before {
         function.body = body;
@@ -71,12 +71,7 @@ struct Deferred {
     length: u32,
 }
 
-fn schedule(
-    function: &Function,
-    live: &LiveRanges,
-    graph: &Graph,
-    region: &Range<u32>,
-) -> Vec<u32> {
+fn schedule(live: &LiveRanges, graph: &Graph, region: &Range<u32>) -> Vec<u32> {
     let count = graph.nodes.len();
     let mut placer = Placer {
         graph,
@@ -89,7 +84,7 @@ fn schedule(
     for node in 0..count as u32 {
         let position = region.start + node;
         let mut own = Deferred {
-            growth: growth(function, live, position),
+            growth: growth(live, position),
             length: 1,
         };
         for edge in graph.incoming(node) {
@@ -113,11 +108,11 @@ fn schedule(
 }
 
 /// The bytes that start at `position`, less those that end there.
-fn growth(function: &Function, live: &LiveRanges, position: u32) -> i64 {
+fn growth(live: &LiveRanges, position: u32) -> i64 {
     let accesses = live.accesses(position);
     let mut growth = 0;
     for (index, access) in accesses.iter().enumerate() {
-        let size = i64::from(general_size(function, access.reg).max(1));
+        let size = i64::from(access.part_size().max(1));
         let is_new = |part: &usize| !accesses[..index].iter().any(|a| a.parts().contains(part));
         for interval in access
             .parts()

@@ -55,6 +55,11 @@ impl<'a> Room<'a> {
         }
     }
 
+    /// Whether so much is still free everywhere that gaps between values cannot matter.
+    pub fn is_ample(&self) -> bool {
+        least(&self.bytes) >= (ROOMY_MARGIN * GRF) as i16
+    }
+
     /// Moves `node` from `position` up to `frontier`, if that leaves `spare` bytes free. Otherwise
     /// fails with the last position at which it does not fit.
     pub fn hoist(
@@ -97,16 +102,21 @@ impl<'a> Room<'a> {
     }
 }
 
+#[inline]
+fn least(room: &[i16]) -> i16 {
+    room.iter().fold(i16::MAX, |least, &free| least.min(free))
+}
+
 /// The last index at which taking `amount` would leave less than `spare`.
 #[inline]
 fn last_short_of(room: &[i16], amount: i16, spare: i16) -> Option<usize> {
     let needed = amount + spare;
     // Finding the least takes vector instructions, and mostly settles it.
-    let least = || room.iter().fold(i16::MAX, |least, &free| least.min(free));
-    if amount <= 0 || least() >= needed {
+    if amount <= 0 || least(room) >= needed {
         return None;
     }
-    room.iter().rposition(|&free| free < needed)
+    let chunk = room.rchunks(16).position(|chunk| least(chunk) < needed)?;
+    (room[..room.len() - 16 * chunk].iter()).rposition(|&free| free < needed)
 }
 
 #[inline]

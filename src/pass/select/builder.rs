@@ -88,13 +88,15 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn new(function: Function) -> Self {
+    pub fn new(mut function: Function, expected_length: usize) -> Self {
+        function.body.reserve(expected_length);
+        function.storage.reserve(expected_length);
         Self {
             caps: function.target.caps(),
             lanes: function.width.lanes(),
             span: function.interface.span,
             function,
-            blank: EntityVec::default(),
+            blank: Vec::with_capacity(expected_length).into(),
             constants: Vec::new(),
         }
     }
@@ -179,10 +181,15 @@ impl Builder {
     }
 
     /// For the places where the hardware takes no immediate.
+    #[inline(always)]
     pub fn in_register(&mut self, src: Operand) -> Operand {
-        let Some(bits) = src.immediate_bits() else {
-            return src;
-        };
+        match src.immediate_bits() {
+            Some(bits) => self.constant_register(src, bits),
+            None => src,
+        }
+    }
+
+    fn constant_register(&mut self, src: Operand, bits: u64) -> Operand {
         let bits_type = if src.ty.bytes() == 8 {
             src.ty
         } else {
@@ -213,8 +220,37 @@ impl Builder {
         inst
     }
 
+    #[inline(always)]
     pub fn op(&mut self, opcode: Opcode, dst: Operand, srcs: &[Operand]) {
-        self.emit(self.inst(opcode, dst, srcs));
+        match *srcs {
+            [a] => self.simple_op(opcode, dst, a, Operand::NULL),
+            [a, b] => self.simple_op(opcode, dst, a, b),
+            _ => self.emit(self.inst(opcode, dst, srcs)),
+        }
+    }
+
+    /// As [`emit`](Self::emit), with less work for arithmetic on dwords that fits any target.
+    fn simple_op(&mut self, opcode: Opcode, dst: Operand, a: Operand, b: Operand) {
+        let (Base::Virtual(vreg), true) = (dst.base, legalize::is_plain(opcode, &dst, [&a, &b]))
+        else {
+            return self.emit(self.inst(opcode, dst, &[a, b]));
+        };
+        let mode = self.mode_for(dst);
+        self.first_write(vreg, Some(Storage::Bytes(4 * u16::from(mode.channels))));
+        let in_region = |src: Operand| Operand {
+            region: if src.is_scalar() {
+                Region::SCALAR
+            } else {
+                Region::PACKED
+            },
+            ..src
+        };
+        self.function.body.push(Inst {
+            dst: dst.strided(1),
+            srcs: [in_region(a), in_region(b), Operand::NULL],
+            span: self.span,
+            ..Inst::new(opcode, 1).on(mode)
+        });
     }
 
     pub fn op_on(&mut self, mode: Mode, opcode: Opcode, dst: Operand, srcs: &[Operand]) {
@@ -268,21 +304,26 @@ impl Builder {
     }
 
     /// Notes a write to `vreg` that fills `written`, or that has gaps if that is `None`.
+    #[inline(always)]
     pub fn first_write(&mut self, vreg: VReg, written: Option<Storage>) {
-        let storage = self.function.storage[vreg];
-        if std::mem::take(&mut self.blank[vreg]) && written != Some(storage) {
-            let mut undef = Inst::new(Opcode::Undef, 1);
-            undef.dst = match storage {
-                Storage::Flag => Truth {
-                    flag: vreg,
-                    inverted: false,
-                }
-                .bits(),
-                Storage::Bytes(_) => first_of(vreg, DataType::UD),
-            }
-            .strided(1);
-            self.push(undef);
+        if std::mem::take(&mut self.blank[vreg]) && written != Some(self.function.storage[vreg]) {
+            self.undefine(vreg);
         }
+    }
+
+    #[inline(never)]
+    fn undefine(&mut self, vreg: VReg) {
+        let mut undef = Inst::new(Opcode::Undef, 1);
+        undef.dst = match self.function.storage[vreg] {
+            Storage::Flag => Truth {
+                flag: vreg,
+                inverted: false,
+            }
+            .bits(),
+            Storage::Bytes(_) => first_of(vreg, DataType::UD),
+        }
+        .strided(1);
+        self.push(undef);
     }
 
     /// The last instruction, if it is a plain one that has just written all of `value`.

@@ -6,6 +6,22 @@ use crate::isa::{
     Base, Capabilities, DataType, GRF_BYTES, Inst, MathFunction, Opcode, Operand, Region,
 };
 
+/// Whether an operation on these operands is one instruction on every target, with each source
+/// packed or a scalar.
+#[inline(always)]
+pub fn is_plain(opcode: Opcode, dst: &Operand, srcs: [&Operand; 2]) -> bool {
+    use Opcode::*;
+    let fits = |operand: &Operand| {
+        operand.ty.is_dword()
+            && operand.region.horizontal <= dst.region.horizontal.min(1)
+            && !matches!(operand.base, Base::Indirect { .. })
+    };
+    matches!(opcode, Mov | Add | Mul | And | Or | Xor | Shl | Shr | Asr)
+        && fits(dst)
+        && fits(srcs[0])
+        && fits(srcs[1])
+}
+
 /// The most channels of `inst` that one hardware instruction can do.
 pub fn channel_limit(inst: &Inst, caps: &Capabilities) -> u8 {
     if inst.exec_size <= 8 {
@@ -32,6 +48,7 @@ pub fn channel_limit(inst: &Inst, caps: &Capabilities) -> u8 {
 }
 
 /// Turns each operand's stride into a region.
+#[inline]
 pub fn set_regions(inst: &mut Inst) {
     let channels = inst.exec_size;
     let mut execution_bytes = 0;
@@ -47,10 +64,14 @@ pub fn set_regions(inst: &mut Inst) {
     }
 }
 
+#[inline]
 fn source_region(src: &Operand, channels: u8) -> Region {
     let stride = src.region.horizontal;
     if stride == 0 || channels == 1 {
         return Region::SCALAR;
+    }
+    if stride == 1 && channels >= 8 && src.ty.bytes() <= 4 {
+        return Region::PACKED;
     }
     if stride > 4 {
         return Region::new(stride, 1, 0);

@@ -11,6 +11,7 @@ mod builder;
 mod compare;
 mod control;
 mod convert;
+mod crowding;
 mod double;
 mod image;
 mod lanes;
@@ -29,8 +30,9 @@ use self::builder::Builder;
 use self::payload::Reservation;
 use self::usage::{Treatment, Usage};
 use self::values::Home;
+use super::opt::Cfg;
 use super::{Context, Failure, PassOption, expand_ops, fix_bools};
-use crate::analysis::{Block, Dominators, Flow, Uniformity};
+use crate::analysis::{Block, Dominators, Uniformity};
 use crate::diagnostic::Diagnostic;
 use crate::entity::EntityVec;
 use crate::ir::{Family, Function, Inst, Op, Reg, Type};
@@ -42,10 +44,10 @@ pub const OPTIONS: &[PassOption] = &[PassOption::flag(
 )];
 
 pub fn run(function: &Function, cx: &mut Context) -> Result<machine::Function, Failure> {
-    fix_bools::check(function)?;
+    fix_bools::check(function, cx)?;
     support::check(function, cx.target)?;
     if !expand_ops::needs_expansion(function) {
-        return Ok(select(function, cx)?);
+        return select(function, cx);
     }
     let mut expanded = function.clone();
     expand_ops::expand(&mut expanded)?;
@@ -54,20 +56,26 @@ pub fn run(function: &Function, cx: &mut Context) -> Result<machine::Function, F
     cx.invalidate();
     let selected = select(&expanded, cx);
     cx.invalidate();
-    Ok(selected?)
+    selected
 }
 
-fn select(function: &Function, cx: &mut Context) -> Result<machine::Function, Diagnostic> {
-    let flow = &*cx.analysis(|| Flow::new(function));
+fn select(function: &Function, cx: &mut Context) -> Result<machine::Function, Failure> {
+    let flow = &Cfg::flow(function, cx);
     let uniformity = &*cx.analysis(|| Uniformity::new(function, flow));
+    if cx.may_give_up_early && crowding::overflows_simd16(function, flow, uniformity) {
+        let message = "allocation failed: more variables are live than the registers hold";
+        return Err(Failure::too_wide(Diagnostic::error(
+            function.interface.span,
+            message,
+        )));
+    }
     let fold = cx.options.flag("fold");
     let dominators = fold.then(|| Dominators::new(flow));
     let mut usage = Usage::new(function, flow, dominators.as_ref());
     if fold {
         usage.choose_folds(flow, uniformity, cx);
     }
-    let mut output = machine::Function::new(function.interface.clone(), cx.target, cx.width);
-    output.body.reserve(function.body.len() * 3 / 2 + 8);
+    let output = machine::Function::new(function.interface.clone(), cx.target, cx.width);
     let mut selector = Selector {
         function,
         uniformity,
@@ -76,7 +84,7 @@ fn select(function: &Function, cx: &mut Context) -> Result<machine::Function, Di
         bounds: EntityVec::filled(function.reg_count(), u32::MAX),
         reservations: Vec::new(),
         held_flags: [0; bools::HELD_FLAGS],
-        code: Builder::new(output),
+        code: Builder::new(output, function.body.len() * 3 / 2 + 16),
         at: 0,
         fold,
         relaxed_math: cx.relaxed_math,
@@ -114,27 +122,20 @@ impl Selector<'_> {
         for at in block.insts.clone() {
             let inst = &self.function.body[at];
             (self.at, self.code.span) = (at, inst.span);
-            match inst
+            let result = inst
                 .dsts()
                 .first()
-                .map(|&dst| self.usage.regs[dst].treatment)
-            {
-                Some(Treatment::Constant | Treatment::Deferred) => continue,
-                Some(Treatment::Viewed) => self.view(inst),
-                Some(Treatment::Emitted) | None => self.select_inst(inst)?,
+                .map(|&dst| (self.usage.regs[dst].treatment, self.function.families[dst]));
+            match result {
+                Some((Treatment::Constant | Treatment::Deferred, _)) => continue,
+                Some((Treatment::Viewed, _)) => self.view(inst),
+                Some((_, Family::Bool)) => self.define_flag(inst),
+                Some((_, Family::BoolBit)) => self.define_bits(inst),
+                _ => self.select_operation(inst)?,
             }
             if self.fold && !self.code.caps.full_multiply {
                 self.note_bound(inst);
             }
-        }
-        Ok(())
-    }
-
-    fn select_inst(&mut self, inst: &Inst) -> Result<(), Diagnostic> {
-        match inst.dsts().first().map(|&dst| self.function.families[dst]) {
-            Some(Family::Bool) => self.define_flag(inst),
-            Some(Family::BoolBit) => self.define_bits(inst),
-            _ => self.select_operation(inst)?,
         }
         Ok(())
     }

@@ -27,7 +27,11 @@ pub fn check(function: &Function, target: Target) -> Result<(), Vec<Diagnostic>>
             )
         });
     let mut errors: Vec<Diagnostic> = oversized.collect();
-    for inst in &function.body {
+    for inst in function
+        .body
+        .iter()
+        .filter(|inst| !is_always_supported(inst))
+    {
         let repeats = errors.last().is_some_and(|last| last.span == inst.span);
         if !repeats && errors.len() < MAX_ERRORS {
             errors.extend(problem(function, inst, target));
@@ -37,6 +41,16 @@ pub fn check(function: &Function, target: Target) -> Result<(), Vec<Diagnostic>>
         Ok(())
     } else {
         Err(errors)
+    }
+}
+
+/// A quick test that most instructions pass.
+#[inline]
+fn is_always_supported(inst: &Inst) -> bool {
+    match inst.op {
+        Op::Alu(AluOp::Bsf | AluOp::Bsb) => false,
+        Op::Alu(_) | Op::Compare(_) => inst.ty != Type::Double,
+        op => matches!(op, Op::LoadImm(_) | Op::Select) || op.is_control(),
     }
 }
 

@@ -54,6 +54,12 @@ impl RegUsage {
         self.defs == 1 && self.def_at == NOWHERE
     }
 
+    /// Whether readers find the value in a register.
+    #[inline]
+    pub fn is_stored(&self) -> bool {
+        self.defs > 0 && self.treatment != Treatment::Constant
+    }
+
     pub fn takes_narrow(&self) -> bool {
         self.accepted.narrow
     }
@@ -91,20 +97,21 @@ impl<'a> Usage<'a> {
             function,
             regs: EntityVec::filled(function.reg_count(), unused),
         };
-        for reg in function.entry_regs() {
+        function.entry_regs().for_each(|reg| {
             usage.regs[reg].defs = 1;
             usage.regs[reg].local = false;
-        }
+        });
         for (id, block) in flow.blocks.iter() {
-            for at in block.insts.clone() {
-                let inst = &function.body[at];
+            for (at, inst) in block.insts.clone().zip(&function.body[block.insts.clone()]) {
                 let accepted = accepted_by(inst);
-                for &src in inst.srcs() {
-                    usage.note_use(src, id, accepted, dominators);
-                }
-                for &dst in inst.dsts() {
-                    usage.note_def(dst, id, at, inst);
-                }
+                inst.for_each_src(
+                    #[inline(always)]
+                    |src| usage.note_use(src, id, accepted, dominators),
+                );
+                inst.for_each_dst(
+                    #[inline(always)]
+                    |dst| usage.note_def(dst, id, at, inst),
+                );
             }
             if let Exit::Branch { condition, .. } = block.exit {
                 let accepted = Accepted {
@@ -118,6 +125,7 @@ impl<'a> Usage<'a> {
         usage
     }
 
+    #[inline(always)]
     fn note_use(
         &mut self,
         reg: Reg,
@@ -137,6 +145,7 @@ impl<'a> Usage<'a> {
         }
     }
 
+    #[inline(always)]
     fn note_def(&mut self, reg: Reg, block: BlockId, at: usize, inst: &Inst) {
         let usage = &mut self.regs[reg];
         usage.defs = usage.defs.saturating_add(1);
@@ -180,15 +189,13 @@ impl<'a> Usage<'a> {
                     (reads_at, depth, outlives_block) = (dst.last_use, dst.depth + 1, !dst.local);
                     depth *= u8::from(treatment == Treatment::Deferred);
                 }
-                for &dst in inst.dsts() {
-                    self.regs[dst].next_def = at as u32;
-                }
-                for &src in inst.srcs() {
+                inst.for_each_dst(|dst| self.regs[dst].next_def = at as u32);
+                inst.for_each_src(|src| {
                     let src = &mut self.regs[src];
                     src.last_use = src.last_use.max(reads_at);
                     src.depth = depth;
                     src.local &= !outlives_block;
-                }
+                });
             }
         }
     }
@@ -200,7 +207,13 @@ impl<'a> Usage<'a> {
         flow: &Flow,
         uniformity: &Uniformity,
     ) -> Option<Treatment> {
-        let &[dst] = inst.dsts() else { return None };
+        use AluOp::*;
+        let (Op::Compare(_) | Op::Convert { .. } | Op::Alu(And | Or | Xor | Mov | Abs | Sub)) =
+            inst.op
+        else {
+            return None;
+        };
+        let dst = inst.dsts()[0];
         let usage = &self.regs[dst];
         if !usage.dominating || usage.uses == 0 {
             return None;
@@ -227,8 +240,8 @@ impl<'a> Usage<'a> {
         } else {
             source.dominating && (!uniform || written_once || written_together)
         };
-        let in_register = source.defs > 0 && source.treatment != Treatment::Constant;
-        (lasts && in_register && uniform == uniformity.is_uniform(dst)).then_some(Treatment::Viewed)
+        (lasts && source.is_stored() && uniform == uniformity.is_uniform(dst))
+            .then_some(Treatment::Viewed)
     }
 
     /// Whether `inst` gives a bool that can be made right in a flag.

@@ -19,10 +19,15 @@ pub enum Home {
 
 impl Selector<'_> {
     /// The register's place, which it gets now if it has none.
+    #[inline(always)]
     pub(super) fn home(&mut self, reg: Reg) -> Operand {
-        if let Home::Data(home) = self.homes[reg] {
-            return home;
+        match self.homes[reg] {
+            Home::Data(home) => home,
+            _ => self.new_home(reg),
         }
+    }
+
+    fn new_home(&mut self, reg: Reg) -> Operand {
         let family = self.function.families[reg];
         let ty = int_type(family.bytes().min(8) as u16, false);
         let scalar = family == Family::BoolBit || self.uniformity.is_uniform(reg);
@@ -49,6 +54,7 @@ impl Selector<'_> {
     }
 
     /// The operand that writes all of the register's slot, as `ty` or as the dword that holds it.
+    #[inline]
     pub(super) fn dst(&mut self, reg: Reg, ty: DataType) -> Operand {
         self.home(reg).retyped(widened(ty))
     }
@@ -64,7 +70,21 @@ impl Selector<'_> {
     }
 
     /// A source for an instruction that takes modifiers, and extends an integer narrower than `ty`.
+    #[inline(always)]
     pub(super) fn loose_src(&mut self, reg: Reg, ty: DataType) -> Operand {
+        match self.homes[reg] {
+            Home::Data(home)
+                if matches!(home.base, Base::Virtual(_))
+                    && home.ty.bytes() == ty.bytes()
+                    && self.usage.regs[reg].is_stored() =>
+            {
+                Operand { ty, ..home }
+            }
+            _ => self.converted_src(reg, ty),
+        }
+    }
+
+    fn converted_src(&mut self, reg: Reg, ty: DataType) -> Operand {
         if let Some(bits) = self.constant(reg) {
             return immediate(bits, ty);
         }
@@ -172,10 +192,10 @@ impl Selector<'_> {
             };
             owners[vreg] = Some(reg);
         }
-        let mut names = Names::after(&self.function.reg_names);
+        let mut names = Names::after(&self.function.reg_names, owners.len());
         for &owner in owners.values() {
             match owner {
-                Some(reg) => names.add(self.function.reg_names.name(reg).clone()),
+                Some(reg) => names.add(self.function.reg_names.name(reg)),
                 None => names.fresh(),
             };
         }

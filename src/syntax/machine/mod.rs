@@ -14,10 +14,10 @@ use super::attributes::Attribute;
 use super::implied::complete_argument;
 use super::limits;
 use super::reader::{Reader, Scope};
-use super::symbols::{Symbol, Symbols};
+use super::symbols::Symbols;
 use crate::diagnostic::{Diagnostic, Span, one_of};
 use crate::entity::EntityVec;
-use crate::ir::{Argument, Bti, ImageFact, Interface, Label, SimdWidth, Special};
+use crate::ir::{Argument, Bti, ImageFact, Interface, Label, Name, SimdWidth, Special};
 use crate::isa::{GRF_BYTES, Target, VReg};
 use crate::machine::{Function, PayloadEntry, PayloadField, PayloadPlace, Stage, Storage};
 use crate::spelling::Spelled;
@@ -166,7 +166,7 @@ impl Reader<'_> {
         let known = self.machine.usage.len();
         let reg = self.plain_virtual(span, Storage::Bytes(0));
         if self.machine.usage.len() > known
-            && let Symbol::Text(name) = self.register_symbol(span)
+            && let Name::Text(name) = self.register_symbol(span)
             && let Some(special) = Special::from_name(name).filter(|it| it.is_in_payload())
         {
             self.add_payload_entry(PayloadField::Special(special), PayloadPlace::Virtual(reg));

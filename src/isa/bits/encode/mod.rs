@@ -13,6 +13,7 @@ const NOT_PHYSICAL: BitsError = BitsError("a register is still virtual");
 const NO_SUCH_REGISTER: BitsError = BitsError("a register number is out of range");
 const OUT_OF_RANGE: BitsError = BitsError("the branch is out of range");
 
+#[inline(always)]
 pub fn native(target: Target, inst: &Inst) -> Result<Word> {
     if target.caps().gen8_encoding {
         Encoder::<true>::encode(target, inst)
@@ -31,6 +32,7 @@ struct Encoder<'a, const IS_GEN8: bool> {
 impl<const IS_GEN8: bool> Encoder<'_, IS_GEN8> {
     const LAYOUT: &'static Layout = if IS_GEN8 { &GEN8 } else { &GEN7 };
 
+    #[inline(always)]
     fn encode(target: Target, inst: &Inst) -> Result<Word> {
         let mut encoder = Encoder::<IS_GEN8> {
             target,
@@ -54,6 +56,7 @@ impl<const IS_GEN8: bool> Encoder<'_, IS_GEN8> {
         self.inst.spelling.has(Spelling::BEIGNET_FILL)
     }
 
+    #[inline(always)]
     fn header(&mut self) -> Result {
         let (inst, layout) = (self.inst, Self::LAYOUT);
         let is_three_source = inst.opcode.source_count() == 3;
@@ -107,7 +110,20 @@ impl<const IS_GEN8: bool> Encoder<'_, IS_GEN8> {
         Ok(())
     }
 
+    #[inline(always)]
     fn plain(&mut self) -> Result {
+        use Opcode::*;
+        let inst = self.inst;
+        match inst.opcode {
+            Mov | Sel | And | Or | Xor | Shr | Shl | Asr | Cmp | Add | Mul => {
+                self.inline_operands(&inst.dst, inst.sources())
+            }
+            _ => self.uncommon(),
+        }
+    }
+
+    #[inline(never)]
+    fn uncommon(&mut self) -> Result {
         let inst = self.inst;
         match inst.opcode {
             Opcode::Nop if self.beignet_fill() => {
@@ -139,6 +155,11 @@ impl<const IS_GEN8: bool> Encoder<'_, IS_GEN8> {
     }
 
     fn operands(&mut self, dst: &Operand, sources: &[Operand]) -> Result {
+        self.inline_operands(dst, sources)
+    }
+
+    #[inline(always)]
+    fn inline_operands(&mut self, dst: &Operand, sources: &[Operand]) -> Result {
         let layout = Self::LAYOUT;
         let mut body = self.register(&layout.dst, dst)?;
         // A null destination has no stride to speak of, but the field may not be zero.
@@ -206,18 +227,15 @@ impl<const IS_GEN8: bool> Encoder<'_, IS_GEN8> {
 
     #[inline(always)]
     fn register_source(&mut self, slot: &Slot, source: &Operand) -> Result {
-        let region = source.region;
-        let vertical = match region.vertical {
-            Region::PER_ROW_ADDRESS => field::PER_ROW_ADDRESS,
-            vertical => stride_code(vertical, 32)?,
+        let region = match source.region {
+            Region::PACKED => region_fields(Region::PACKED)?,
+            Region::SCALAR => region_fields(Region::SCALAR)?,
+            other => region_fields(other)?,
         };
         let mut body = self.register(slot, source)?;
         body.put(field::ABS, source.abs);
         body.put(field::NEGATE, source.negate);
-        body.put(field::HORIZONTAL, stride_code(region.horizontal, 4)?);
-        body.put(field::WIDTH, size_code(region.width)?);
-        body.put(field::VERTICAL, vertical);
-        self.word.put(slot.body, body.0[0] as u32);
+        self.word.put(slot.body, (body.0[0] | region.0[0]) as u32);
         Ok(())
     }
 
@@ -252,6 +270,7 @@ impl<const IS_GEN8: bool> Encoder<'_, IS_GEN8> {
         Ok(())
     }
 
+    #[inline(never)]
     fn send(&mut self, descriptor: &Descriptor) -> Result {
         if self.inst.opcode == Opcode::Sends {
             return self.split_send(descriptor);
@@ -315,6 +334,7 @@ impl<const IS_GEN8: bool> Encoder<'_, IS_GEN8> {
         Ok(())
     }
 
+    #[inline(never)]
     fn branch(&mut self, jip: Jump, uip: Jump) -> Result {
         let opcode = self.inst.opcode;
         let offset = |jump| match jump {
@@ -386,6 +406,17 @@ fn beignet_null(ty: DataType) -> Operand {
 #[inline(always)]
 fn direct_address(operand: &Operand) -> Result<(u32, u32)> {
     let offset = u32::from(operand.offset);
+    match operand.base {
+        Base::Grf(number @ ..128) if offset < 32 => {
+            Ok((file::GENERAL, u32::from(number) * 32 + offset))
+        }
+        _ => any_address(operand),
+    }
+}
+
+#[inline(never)]
+fn any_address(operand: &Operand) -> Result<(u32, u32)> {
+    let offset = u32::from(operand.offset);
     let (file, number, extra_bytes, end) = match operand.base {
         Base::Grf(number) => (file::GENERAL, number.into(), 0, GRF_COUNT.into()),
         Base::Null => (file::ARCHITECTURE, arf::NULL, 0, arf::ADDRESS),
@@ -418,10 +449,24 @@ fn direct_address(operand: &Operand) -> Result<(u32, u32)> {
     Ok((file, address))
 }
 
+/// The part of a source's body that holds its region. For a constant region it is a constant.
+#[inline(always)]
+fn region_fields(region: Region) -> Result<Word> {
+    let vertical = match region.vertical {
+        Region::PER_ROW_ADDRESS => field::PER_ROW_ADDRESS,
+        vertical => stride_code(vertical, 32)?,
+    };
+    let mut body = Word::default();
+    body.put(field::HORIZONTAL, stride_code(region.horizontal, 4)?);
+    body.put(field::WIDTH, size_code(region.width)?);
+    body.put(field::VERTICAL, vertical);
+    Ok(body)
+}
+
 /// The code of a stride: 0 for 0, and one more than the logarithm of a power of two up to `most`.
 #[inline(always)]
 fn stride_code(stride: u8, most: u8) -> Result<u32> {
-    static CODES: [u8; 256] = {
+    const CODES: &[u8; 256] = &{
         let (mut codes, mut log) = ([u8::MAX; 256], 0);
         codes[0] = 0;
         while log < 8 {

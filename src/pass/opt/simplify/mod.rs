@@ -93,12 +93,16 @@ pub fn reassociate(function: &mut Function, cx: &mut Context) -> PassResult {
 fn sweep(function: &mut Function, cx: &mut Context, rules: Rules) -> PassResult {
     let shared = Cfg::shared(function, cx);
     let cfg = &*shared.borrow();
-    let (mut sweep, body) = Sweep::new(function, cfg, rules, cx.relaxed_math);
+    let (mut sweep, mut body) = Sweep::new(function, cfg, rules, cx.relaxed_math);
     let mut blocks = cfg.flow.blocks.iter().peekable();
-    for (place, inst) in body.into_iter().enumerate() {
-        if let Some((id, _)) = blocks.next_if(|(_, block)| block.insts.start == place) {
+    let mut may_start_block = true;
+    for (place, inst) in body.iter_mut().enumerate() {
+        if may_start_block
+            && let Some((id, _)) = blocks.next_if(|(_, block)| block.insts.start == place)
+        {
             sweep.enter(id);
         }
+        may_start_block = inst.op.is_control();
         (sweep.place, sweep.span) = (place as u32, inst.span);
         sweep.visit(inst, cx);
     }
@@ -106,16 +110,17 @@ fn sweep(function: &mut Function, cx: &mut Context, rules: Rules) -> PassResult 
 }
 
 impl Sweep<'_> {
-    fn visit(&mut self, mut inst: Inst, cx: &mut Context) {
+    fn visit(&mut self, inst: &mut Inst, cx: &mut Context) {
         if let Op::LoadImm(bits) = inst.op {
             return self.visit_constant(inst, bits, cx);
         }
-        for reg in inst.srcs_mut() {
-            *reg = self.resolve(*reg, cx);
-        }
+        inst.rename_srcs(
+            #[inline(always)]
+            |reg| self.resolve(reg, cx),
+        );
         let ty = inst.ty;
         match inst.op {
-            Op::Alu(AluOp::Mov) => match as_copy(self.function, &inst) {
+            Op::Alu(AluOp::Mov) => match as_copy(self.function, inst) {
                 Some((_, from)) => self.visit_copy(inst, ty, from, cx),
                 None => self.push(inst),
             },
@@ -130,17 +135,17 @@ impl Sweep<'_> {
             Op::Bra(_) | Op::If { .. } | Op::While(_) if !inst.srcs().is_empty() => {
                 self.visit_branch(inst, cx)
             }
-            _ => match self.expr_of(&inst) {
+            _ => match self.expr_of(inst) {
                 Some(expr) => self.visit_expr(inst, expr, cx),
                 None => {
-                    self.note_stores(Memories::written_by(&inst));
+                    self.note_stores(Memories::written_by(inst));
                     self.push(inst);
                 }
             },
         }
     }
 
-    fn visit_constant(&mut self, inst: Inst, bits: u64, cx: &mut Context) {
+    fn visit_constant(&mut self, inst: &Inst, bits: u64, cx: &mut Context) {
         let reg = inst.dsts()[0];
         let is_held = self.is_variable(reg) && self.val(reg) == Val::Const(bits);
         if !(is_held && self.rules.copies && self.allow(cx)) {
@@ -148,7 +153,7 @@ impl Sweep<'_> {
         }
     }
 
-    fn visit_copy(&mut self, inst: Inst, ty: Type, from: Reg, cx: &mut Context) {
+    fn visit_copy(&mut self, inst: &Inst, ty: Type, from: Reg, cx: &mut Context) {
         let (to, value) = (inst.dsts()[0], self.val(from));
         let goes = !(self.is_variable(to) || self.is_variable(from)) || self.holds(to, value);
         if self.rules.copies && (goes || matches!(value, Val::Const(_))) && self.allow(cx) {
@@ -172,7 +177,7 @@ impl Sweep<'_> {
         self.def(value).filter(|_| is_step)
     }
 
-    fn visit_expr(&mut self, inst: Inst, expr: Expr, cx: &mut Context) {
+    fn visit_expr(&mut self, inst: &Inst, expr: Expr, cx: &mut Context) {
         let (to, written) = (inst.dsts()[0], self.written());
         // `select` takes no 64-bit copy.
         if self.is_variable(to) && self.function.families[to] == Family::Qword {
@@ -193,7 +198,8 @@ impl Sweep<'_> {
     }
 
     /// A bit cast that undoes another gives that one's sources.
-    fn visit_bitcast(&mut self, inst: Inst, cx: &mut Context) {
+    #[inline(never)]
+    fn visit_bitcast(&mut self, inst: &Inst, cx: &mut Context) {
         let family = inst.ty.family();
         let is_plain = |&reg: &Reg| !self.is_variable(reg) && self.function.families[reg] == family;
         let undone = self.writer(inst.srcs()[0]).filter(|earlier| {
@@ -218,7 +224,8 @@ impl Sweep<'_> {
         }
     }
 
-    fn visit_branch(&mut self, mut inst: Inst, cx: &mut Context) {
+    #[inline(never)]
+    fn visit_branch(&mut self, inst: &mut Inst, cx: &mut Context) {
         let (target, jumps_if) = match inst.op {
             Op::If { inverted, target } => (target, inverted),
             Op::Bra(target) | Op::While(target) => (target, true),
@@ -231,14 +238,14 @@ impl Sweep<'_> {
             (Val::Const(bits), _) if self.rules.fold && is_plain && self.allow(cx) => {
                 cx.invalidate();
                 if (bits != 0) == jumps_if {
-                    self.push(Inst::new(Op::Bra(target), Type::None, &[], &[], span));
+                    self.push(&Inst::new(Op::Bra(target), Type::None, &[], &[], span));
                 }
                 return;
             }
             (_, Some(Val::Reg(opposite))) if self.rules.fold && self.allow(cx) => {
                 cx.invalidate();
                 self.count_read(opposite);
-                inst = Inst::new(
+                *inst = Inst::new(
                     Op::If {
                         inverted: !jumps_if,
                         target,
@@ -260,6 +267,7 @@ impl Sweep<'_> {
     }
 
     /// A better way to compute `expr`, if the rules know one.
+    #[inline(always)]
     fn improve(&mut self, mut expr: Expr) -> Option<Outcome> {
         let mut has_changed = false;
         for _ in self.nesting..MAX_STEPS {
@@ -275,6 +283,7 @@ impl Sweep<'_> {
         }
     }
 
+    #[inline(always)]
     fn step(&mut self, expr: Expr) -> Option<Outcome> {
         let folded = if self.rules.fold {
             self.fold(expr)
@@ -290,6 +299,7 @@ impl Sweep<'_> {
     }
 
     /// The value of `expr`, written out if it is new.
+    #[inline(never)]
     fn build(&mut self, expr: Expr) -> Val {
         self.nesting += 2;
         let outcome = self.improve(expr).unwrap_or(Outcome::Expr(expr));

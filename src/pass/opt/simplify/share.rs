@@ -27,8 +27,8 @@ fn key(expr: &Expr) -> Option<Reg> {
 }
 
 impl Sweep<'_> {
-    #[inline]
-    pub fn push_shareable(&mut self, inst: Inst, expr: Expr) {
+    #[inline(always)]
+    pub fn push_shareable(&mut self, inst: &Inst, expr: Expr) {
         if let Some(key) = key(&expr) {
             self.list(inst.dsts()[0], key, expr.fingerprint());
         }
@@ -52,18 +52,19 @@ impl Sweep<'_> {
     }
 
     /// A register that holds the value of `expr`.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, expr: Expr) -> Option<Reg> {
+        let fingerprint = expr.fingerprint();
         self.users(key(&expr).filter(|_| self.rules.share)?)
-            .find(|&user| {
-                self.regs[user].bits == expr.fingerprint()
-                    && self.regs[user].op == Some(expr.op)
-                    && self
-                        .def(Val::Reg(user))
-                        .is_some_and(|earlier| earlier.is_same(&expr))
-                    && self.is_at_hand(user)
-                    && self.is_worth_holding(user, &expr)
-            })
+            .find(|&user| self.regs[user].bits == fingerprint && self.can_stand_for(user, &expr))
+    }
+
+    #[inline(never)]
+    fn can_stand_for(&self, value: Reg, expr: &Expr) -> bool {
+        self.regs[value].op == Some(expr.op)
+            && (self.def(Val::Reg(value))).is_some_and(|earlier| earlier.is_same(expr))
+            && self.is_at_hand(value)
+            && self.is_worth_holding(value, expr)
     }
 
     fn is_at_hand(&self, value: Reg) -> bool {
@@ -95,7 +96,8 @@ impl Sweep<'_> {
     }
 
     /// Takes the results of an earlier load of the same place, if nothing can have stored there.
-    pub fn visit_load(&mut self, inst: Inst, cx: &mut Context) {
+    #[inline(never)]
+    pub fn visit_load(&mut self, inst: &Inst, cx: &mut Context) {
         let (Op::Load(access), &[address]) = (inst.op, inst.srcs()) else {
             return self.push(inst);
         };

@@ -93,6 +93,7 @@ impl<'a> Sweep<'a> {
         regs.resize(function.reg_count(), RegState::UNWRITTEN);
         let capacity = function.body.len() + function.body.len() / 4;
         let old = std::mem::replace(&mut function.body, Vec::with_capacity(capacity));
+        function.families.reserve(spare_regs);
         let sweep = Sweep {
             regs: regs.into(),
 
@@ -189,7 +190,7 @@ impl<'a> Sweep<'a> {
             .filter(|_| block == self.block || self.cfg.flow.shares_loop(block, self.block))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn val(&self, reg: Reg) -> Val {
         match self.census.regs[reg].kind {
             Kind::Constant => Val::Const(self.regs[reg].bits),
@@ -198,6 +199,7 @@ impl<'a> Sweep<'a> {
         }
     }
 
+    #[inline(never)]
     fn val_of_variable(&self, reg: Reg) -> Val {
         match self.reaching_write(reg) {
             Some(
@@ -210,7 +212,7 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expr_of(&self, inst: &Inst) -> Option<Expr> {
         let op = Operator::of(inst.op).filter(|_| is_lane_local(inst))?;
         let args = match *inst.srcs() {
@@ -284,11 +286,16 @@ impl<'a> Sweep<'a> {
     }
 
     /// The best register to read for `reg`.
-    #[inline]
+    #[inline(always)]
     pub fn resolve(&mut self, reg: Reg, cx: &mut Context) -> Reg {
-        if !self.is_variable(reg) {
-            return self.regs[reg].replacement.unwrap_or(reg);
+        match self.is_variable(reg) {
+            true => self.resolve_variable(reg, cx),
+            false => self.regs[reg].replacement.unwrap_or(reg),
         }
+    }
+
+    #[inline(never)]
+    fn resolve_variable(&mut self, reg: Reg, cx: &mut Context) -> Reg {
         if !self.rules.copies {
             return reg;
         }
@@ -328,12 +335,12 @@ impl<'a> Sweep<'a> {
         match value {
             _ if self.holds(to, value) => {}
             Val::Const(bits) => self.push_constant(
-                Inst::new(Op::LoadImm(bits), ty, &[to], &[], self.span),
+                &Inst::new(Op::LoadImm(bits), ty, &[to], &[], self.span),
                 bits,
             ),
             Val::Reg(from) if self.is_variable(to) || self.is_variable(from) => {
                 self.count_read(from);
-                self.push(Inst::new(
+                self.push(&Inst::new(
                     Op::Alu(AluOp::Mov),
                     ty,
                     &[to],
@@ -364,7 +371,7 @@ impl<'a> Sweep<'a> {
             self.count_read(*source);
         }
         self.push_shareable(
-            Inst::new(expr.op.op(), expr.ty, &[to], sources, self.span),
+            &Inst::new(expr.op.op(), expr.ty, &[to], sources, self.span),
             expr,
         );
     }
@@ -378,7 +385,7 @@ impl<'a> Sweep<'a> {
     fn emit_constant(&mut self, ty: Type, bits: u64) -> Reg {
         let reg = self.new_value(ty);
         self.push_constant(
-            Inst::new(Op::LoadImm(bits), ty, &[reg], &[], self.span),
+            &Inst::new(Op::LoadImm(bits), ty, &[reg], &[], self.span),
             bits,
         );
         reg
@@ -395,45 +402,50 @@ impl<'a> Sweep<'a> {
     }
 
     /// Writes out `inst`, whose reads are counted already.
-    pub fn push(&mut self, inst: Inst) {
+    pub fn push(&mut self, inst: &Inst) {
         let write = Moment {
             written: self.written() + 1,
             block: self.block.0,
         };
-        let (op, (dsts, srcs)) = (Operator::of(inst.op), inst.dsts_and_srcs());
+        let op = Operator::of(inst.op);
         let mut varying = always_varies(inst.op);
         let mut fixed_by = if op.is_some() { BlockId(0) } else { self.block };
         let mut has_constant = false;
-        for &source in srcs {
-            let usage = &self.census.regs[source];
-            varying |= usage.varying;
-            has_constant |= usage.kind == Kind::Constant;
-        }
         // Only the loops that are open now are asked about.
-        if !self.loops.all().is_empty() {
-            fixed_by = srcs.iter().fold(fixed_by, |latest, &source| {
-                latest.max(self.fixed_by(source))
-            });
-        }
-        for &reg in dsts {
-            let (state, usage) = (&mut self.regs[reg], &mut self.census.regs[reg]);
-            (state.write, state.op) = (write, op);
-            (state.fixed_by, state.has_constant) = (fixed_by, has_constant);
-            if !usage.is_variable() {
-                (usage.varying, usage.kind) = (varying, Kind::Value);
-            }
-        }
-        self.function.body.push(inst);
+        let is_in_loop = !self.loops.all().is_empty();
+        inst.for_each_src(
+            #[inline(always)]
+            |source| {
+                let usage = &self.census.regs[source];
+                varying |= usage.varying;
+                has_constant |= usage.kind == Kind::Constant;
+                if is_in_loop {
+                    fixed_by = fixed_by.max(self.fixed_by(source));
+                }
+            },
+        );
+        inst.for_each_dst(
+            #[inline(always)]
+            |reg| {
+                let (state, usage) = (&mut self.regs[reg], &mut self.census.regs[reg]);
+                (state.write, state.op) = (write, op);
+                (state.fixed_by, state.has_constant) = (fixed_by, has_constant);
+                if !usage.is_variable() {
+                    (usage.varying, usage.kind) = (varying, Kind::Value);
+                }
+            },
+        );
+        self.function.body.push(inst.clone());
     }
 
     /// Writes out the `LOADI` of `bits`.
-    #[inline]
-    pub fn push_constant(&mut self, inst: Inst, bits: u64) {
+    #[inline(always)]
+    pub fn push_constant(&mut self, inst: &Inst, bits: u64) {
         let reg = inst.dsts()[0];
-        if self.is_variable(reg) || !is_lane_local(&inst) {
+        if self.is_variable(reg) || !is_lane_local(inst) {
             return self.push(inst);
         }
-        self.function.body.push(inst);
+        self.function.body.push(inst.clone());
         let write = Moment {
             written: self.written(),
             block: self.block.0,
@@ -444,13 +456,16 @@ impl<'a> Sweep<'a> {
     }
 
     /// The earliest block in which what `reg` now holds could have been known.
-    #[inline]
+    #[inline(always)]
     pub fn fixed_by(&self, reg: Reg) -> BlockId {
-        let state = &self.regs[reg];
-        if !self.is_variable(reg) {
-            return state.fixed_by;
+        match self.is_variable(reg) {
+            true => self.variable_fixed_by(reg),
+            false => self.regs[reg].fixed_by,
         }
-        let written_in = BlockId(state.write.block);
+    }
+
+    fn variable_fixed_by(&self, reg: Reg) -> BlockId {
+        let written_in = BlockId(self.regs[reg].write.block);
         if self.loops.entered_after(written_in).is_empty() {
             return written_in;
         }
