@@ -18,6 +18,8 @@ use crate::pass::{Context, PassResult, regalloc};
 
 /// How far an instruction may pass the frontier, which keeps the work linear.
 const WINDOW: u32 = 384;
+/// A shorter region is mostly one chain, and is left alone unless it has a load to start early.
+const LEAST_WITHOUT_LOAD: usize = 8;
 
 pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     let live = cx.analysis(|| LiveRanges::new(function));
@@ -29,7 +31,11 @@ pub fn run(function: &mut Function, cx: &mut Context) -> PassResult {
     }
     let body = &function.body;
     let is_allowed = |region: &Range<u32>| cx.allow_rewrite(body[region.start as usize - 1].span);
-    let regions: Vec<_> = regions(body).filter(is_allowed).collect();
+    let may_gain = |region: &Range<u32>| {
+        let insts = &body[region.start as usize - 1..][..region.len()];
+        insts.len() >= LEAST_WITHOUT_LOAD || insts.iter().any(timing::has_reply)
+    };
+    let regions: Vec<_> = regions(body).filter(may_gain).filter(is_allowed).collect();
     let fitted = pressure.peak <= capacity;
     // Gaps between values can still defeat `regalloc`, so a crowded result is tried first.
     for planned in [capacity, capacity - capacity / 8] {

@@ -16,6 +16,11 @@ pub fn issue(inst: &Inst) -> u32 {
     }
 }
 
+#[inline]
+pub fn has_reply(inst: &Inst) -> bool {
+    inst.descriptor().is_some_and(|it| it.response_length() > 0)
+}
+
 /// The cycles until the result can be read. `message` is what a `send` sends.
 #[inline]
 pub fn latency(inst: &Inst, message: Option<Message>) -> u32 {
@@ -25,7 +30,7 @@ pub fn latency(inst: &Inst, message: Option<Message>) -> u32 {
         (Opcode::Math(MathFunction::Pow), _) => 24,
         (Opcode::Math(_), _) => 16,
         (_, Some(Message::Sample { .. } | Message::DwordGather { .. })) => LOAD_LATENCY,
-        _ if inst.descriptor().is_some_and(|d| d.response_length() > 0) => 300,
+        _ if has_reply(inst) => 300,
         _ => 14,
     }
 }
