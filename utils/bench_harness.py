@@ -7,6 +7,7 @@ examples:
 """
 
 import argparse
+import fnmatch
 import itertools
 import os
 import random
@@ -79,14 +80,18 @@ def bench_lit(args: argparse.Namespace, folder: Path) -> list[list[str]]:
     for index, test in enumerate(copies):
         # A folder for each round keeps the names, which some tests check.
         target = folder / "copies" / str(index // len(usable)) / test.relative_to(suite)
-        target.parent.mkdir(parents=True, exist_ok=True)
+        if not target.parent.exists():
+            shutil.copytree(test.parent, target.parent, ignore=other_tests)
         shutil.copy(test, target)
-        if (test.parent / "Inputs").is_dir():
-            shutil.copytree(test.parent / "Inputs", target.parent / "Inputs", dirs_exist_ok=True)
     for name in ("lit.cfg", "gbe-lit.cfg"):
         shutil.copy(suite / name, folder / "copies")
     ours[-1] = theirs[-1] = folder / "copies"
     return [compare(f"{args.tests} tests ({len(usable)} distinct)", ours, theirs, args.repeats)]
+
+
+def other_tests(folder: str, names: list[str]) -> list[str]:
+    """Leaves the files that a test may read."""
+    return [] if "Inputs" in Path(folder).parts else fnmatch.filter(names, "*.gir")
 
 
 def passing(command: corpus.Command, pattern: str, suite: Path) -> set[Path]:

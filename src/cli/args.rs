@@ -7,7 +7,7 @@ use clap::{Arg, Command, Parser};
 /// Starts a tool: parses the process's arguments, and makes a closed pipe end it quietly.
 pub(crate) fn parse_args<T: Parser>() -> T {
     super::output::end_quietly_on_closed_pipe();
-    try_parse_args_from(std::env::args_os()).unwrap_or_else(|error| error.exit())
+    try_parse_args_from(crate::lit::fork_server::arguments()).unwrap_or_else(|error| error.exit())
 }
 
 /// Parses `args`, of which the first is the program's name.

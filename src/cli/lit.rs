@@ -161,7 +161,9 @@ pub fn lit() -> ExitCode {
             .exit();
     }
     lit::end_tests_on_signal();
-    match run(args) {
+    let result = run(args);
+    lit::fork_server::stop_servers();
+    match result {
         Ok(true) => return ExitCode::SUCCESS,
         Ok(false) => {}
         Err(report) => eprint!("{report}"),

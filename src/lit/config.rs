@@ -38,7 +38,8 @@ impl Config {
         Self {
             root: root.to_owned(),
             suffixes: vec![".gir".into(), ".test".into()],
-            excludes: vec!["Inputs".into()],
+            // LLVM's lit leaves its temporary files in `Output`.
+            excludes: vec!["Inputs".into(), "Output".into()],
             features: vec![
                 format!("system-{}", env::consts::OS),
                 env::consts::ARCH.into(),

@@ -8,6 +8,7 @@ mod condition;
 mod config;
 mod discover;
 mod expand;
+pub(crate) mod fork_server;
 #[cfg(test)]
 mod fuzz;
 mod inline_check;

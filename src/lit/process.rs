@@ -11,6 +11,8 @@ use std::{env, io};
 
 use wait_timeout::ChildExt;
 
+use super::fork_server::{Forked, Request};
+
 /// At most this many tests run at once.
 pub(crate) const MAX_JOBS: usize = 1024;
 
@@ -51,23 +53,60 @@ impl SearchPath {
     }
 }
 
+enum Process {
+    Child(Child),
+    Forked(Forked),
+}
+
+impl Process {
+    fn id(&self) -> i32 {
+        match self {
+            Self::Child(child) => child.id() as i32,
+            Self::Forked(forked) => forked.id,
+        }
+    }
+
+    /// `None` if the deadline came first.
+    fn wait(&mut self, deadline: Option<Instant>) -> io::Result<Option<ExitStatus>> {
+        match (self, deadline) {
+            (Self::Forked(forked), _) => forked.wait(deadline),
+            (Self::Child(child), None) => child.wait().map(Some),
+            (Self::Child(child), Some(deadline)) => {
+                child.wait_timeout(deadline.saturating_duration_since(Instant::now()))
+            }
+        }
+    }
+}
+
 /// The processes of one pipeline. Dropping it before they have all ended kills them.
 #[derive(Default)]
 pub(crate) struct Group {
-    children: Vec<Child>,
+    children: Vec<Process>,
     slot: Option<&'static AtomicI32>,
     has_ended: bool,
 }
 
 impl Group {
     fn id(&self) -> Option<i32> {
-        self.children.first().map(|leader| leader.id() as i32)
+        self.children.first().map(Process::id)
     }
 
-    pub fn spawn(&mut self, command: Command) -> io::Result<()> {
+    pub fn spawn(&mut self, mut command: Command) -> io::Result<()> {
+        self.add(|id| command.process_group(id).spawn().map(Process::Child))
+    }
+
+    /// Tells whether a fork server has started the command.
+    pub(super) fn fork(&mut self, request: &Request) -> bool {
+        let refused = || io::ErrorKind::Unsupported.into();
+        let start = |id| (Forked::start(request, id).map(Process::Forked)).ok_or_else(refused);
+        self.add(start).is_ok()
+    }
+
+    /// `start` is given the group's id, or 0 for the first process.
+    fn add(&mut self, start: impl FnOnce(i32) -> io::Result<Process>) -> io::Result<()> {
         STARTING.fetch_add(1, SeqCst);
         let result = match SIGNAL.load(SeqCst) {
-            0 => self.start(command),
+            0 => start(self.id().unwrap_or(0)).map(|child| self.hold(child)),
             _ => Err(io::ErrorKind::Interrupted.into()),
         };
         STARTING.fetch_sub(1, SeqCst);
@@ -75,15 +114,13 @@ impl Group {
         result
     }
 
-    fn start(&mut self, mut command: Command) -> io::Result<()> {
-        let child = command.process_group(self.id().unwrap_or(0)).spawn()?;
+    fn hold(&mut self, child: Process) {
         self.children.push(child);
         if let (None, Some(id)) = (self.slot, self.id()) {
             let is_claimed =
                 |slot: &&AtomicI32| slot.compare_exchange(0, id, SeqCst, SeqCst).is_ok();
             self.slot = RUNNING.iter().find(is_claimed);
         }
-        Ok(())
     }
 
     /// The status of each process, or `None` if the deadline came first.
@@ -91,13 +128,7 @@ impl Group {
         let mut statuses = Vec::new();
         // The leader is reaped last, so that no other process can be given the group's id.
         for child in self.children.iter_mut().rev() {
-            let status = match deadline {
-                Some(deadline) => {
-                    child.wait_timeout(deadline.saturating_duration_since(Instant::now()))?
-                }
-                None => Some(child.wait()?),
-            };
-            let Some(status) = status else {
+            let Some(status) = child.wait(deadline)? else {
                 return Ok(None);
             };
             statuses.insert(0, status);
@@ -113,8 +144,10 @@ impl Drop for Group {
             kill_group(id);
             for child in &mut self.children {
                 // One that has left the group must not be waited for for ever.
-                let _ = child.kill();
-                let _ = child.wait();
+                if let Process::Child(child) = child {
+                    let _ = child.kill();
+                }
+                let _ = child.wait(None);
             }
         }
         if let Some(slot) = self.slot {

@@ -3,14 +3,15 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, PipeReader, Read, Seek};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use super::command::{Command, Guard, Pipeline, Redirection, Stream};
 use super::discover::Test;
 use super::expand::Paths;
+use super::fork_server::Request;
 use super::inline_check::InlineCheck;
 use super::invocation::{CHECKER, Environment, Expectation, Invocation};
 use super::process::{Group, SearchPath};
@@ -237,7 +238,10 @@ impl<'a> Shell<'a> {
         is_followed: bool,
         group: &mut Group,
     ) -> Result<Option<PipeReader>, Failure> {
-        let mut input = pipe.map_or_else(Stdio::null, Stdio::from);
+        let mut input = match pipe {
+            Some(pipe) => OwnedFd::from(pipe),
+            None => File::open("/dev/null")?.into(),
+        };
         let mut error = OwnedFd::from(self.log.try_clone()?);
         let (next_pipe, mut output) = match is_followed {
             true => io::pipe().map(|(reader, writer)| (Some(reader), writer.into()))?,
@@ -273,6 +277,16 @@ impl<'a> Shell<'a> {
                     to: Stream::Error, ..
                 } => output = error.try_clone()?,
             }
+        }
+        let request = Request {
+            program: &invocation.program,
+            arguments: &invocation.arguments,
+            tools: self.tools,
+            folder: &self.folder,
+            streams: [input.as_fd(), output.as_fd(), error.as_fd()],
+        };
+        if invocation.environment.is_inherited() && group.fork(&request) {
+            return Ok(next_pipe);
         }
         let mut command = invocation.command(self.tools);
         command

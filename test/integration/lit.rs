@@ -20,6 +20,7 @@ fn a_folder_needs_no_config_and_paths_stay_text() {
     let sandbox = Sandbox::new(&[
         ("it's a \"$x\" [*]; %s | b/k &.gir", test),
         ("Inputs/skipped.gir", ""),
+        ("Output/skipped.gir", ""),
         (".hidden/skipped.gir", ""),
         ("skipped.txt", ""),
     ]);
@@ -241,6 +242,33 @@ fn ending_the_runner_ends_its_tests() {
             .status();
         assert!(kill.unwrap().success());
     });
+}
+
+/// These commands come from fork servers, which go on to serve the later lines and tests.
+#[test]
+fn our_own_tools_behave_as_processes() {
+    let kernel = ".decl_function k\nRET\n.end_function\n";
+    let passes = "RUN: cd sub && gbe-opt k.in | gbe-opt - | gbe-opt -o ../out -\n\
+                  RUN: grep RET ../out\nRUN: not gbe-opt '' 2>&1 | grep error\n\
+                  RUN: not gbe-run k.in 2> %t\nRUN: grep 'no launch' %t";
+    let sandbox = Sandbox::new(&[
+        ("sub/k.in", kernel),
+        ("a.test", "RUN: gbe-opt - < sub/k.in | not gbe-opt fifo"),
+        ("b.test", "RUN: gbe-opt missing | gbe-opt sub/k.in"),
+        (
+            "c.test",
+            "RUN: mkdir gone && cd gone && rmdir ../gone\nRUN: not gbe-opt",
+        ),
+        ("d.test", passes),
+    ]);
+    sandbox.run("mkfifo", &["fifo"]).expect(0, &[]);
+    let expected = [
+        "TIMEOUT: a.test",
+        "`gbe-opt` exited with status 1",
+        "cannot run",
+        "PASS: d.test",
+    ];
+    (sandbox.run(LIT, &["-j1", "--timeout=2", "."])).expect(1, &expected);
 }
 
 #[test]
