@@ -173,10 +173,10 @@ fn run_campaign(args: &Args, campaign: &Campaign) -> ExitCode {
     bar.finish_and_clear();
     for (number, group) in (1..).zip(&groups) {
         print_group(group, campaign.features);
-        let test = (!args.no_reduce).then(|| campaign.as_test(&group.example));
+        let test = (!args.no_reduce).then(|| campaign.as_test(group));
         match (test.flatten(), &args.out) {
-            (Some(test), Some(folder)) => {
-                let path = folder.join(format!("{number}-seed-{}.gir", group.example.seed));
+            (Some((seed, test)), Some(folder)) => {
+                let path = folder.join(format!("{number}-seed-{seed}.gir"));
                 match fs::create_dir_all(folder)
                     .and_then(|()| write_atomically(&path, test.as_bytes()))
                 {
@@ -184,7 +184,7 @@ fn run_campaign(args: &Args, campaign: &Campaign) -> ExitCode {
                     Err(error) => eprintln!("error: cannot write {}: {error}", path.display()),
                 }
             }
-            (Some(test), None) => print!("\n{test}"),
+            (Some((_, test)), None) => print!("\n{test}"),
             (None, _) => {}
         }
         println!();
@@ -203,7 +203,8 @@ fn run_campaign(args: &Args, campaign: &Campaign) -> ExitCode {
     ExitCode::from(u8::from(!failed.is_empty()))
 }
 
-fn print_group(Group { seeds, example }: &Group, features: Features) {
+fn print_group(Group { seeds, examples }: &Group, features: Features) {
+    let example = &examples[0];
     let shown: Vec<_> = seeds.iter().take(SEEDS_SHOWN).map(u64::to_string).collect();
     println!("{}", example.failure);
     print!("  seeds: {}", shown.join(" "));

@@ -53,6 +53,7 @@ pub const MOVES: &[Move] = &[
     Move::single("operands", each_instruction::<{ operands::SOURCES }>, operands::simplify_source),
     Move::single("values", each_instruction::<{ operands::STAND_INS }>, operands::replace_value),
     Move::single("passes", |_| tidy::PASSES.len(), tidy::run_passes),
+    Move::single("operands", each_instruction::<{ operands::SOURCES * operands::ANCESTORS }>, operands::read_ancestor),
     Move::single("types", |_| tidy::ODD_FAMILIES.len(), tidy::use_dwords),
     Move::single("operands", each_instruction::<2>, operands::shorten_vector),
     Move::single("constants", each_instruction::<{ operands::SIMPLER_CONSTANTS }>, operands::simplify_constant),

@@ -10,7 +10,8 @@ use crate::module::{Kernel, Module};
 /// The number of an instruction's sources that moves look at.
 pub const SOURCES: usize = 3;
 pub const EARLIER_VALUES: usize = 12;
-pub const STAND_INS: usize = 6;
+pub const STAND_INS: usize = 7;
+pub const ANCESTORS: usize = 6;
 pub const SIMPLER_CONSTANTS: usize = 4;
 
 /// Splits a change's number into an instruction and one of `choices` for it.
@@ -81,8 +82,8 @@ pub fn bypass(module: &mut Module, change: Range<usize>) -> Option<()> {
     Some(())
 }
 
-/// Removes an instruction whose readers can do with a special register, or with one of the last few
-/// values before it.
+/// Removes an instruction whose readers can do with an earlier one just like it, with a special
+/// register, or with one of the last few values before it.
 pub fn replace_value(module: &mut Module, change: Range<usize>) -> Option<()> {
     let (kernel, at, choice) = choose(module, change, STAND_INS)?;
     let Kernel::Gen(function) = kernel else {
@@ -93,12 +94,37 @@ pub fn replace_value(module: &mut Module, change: Range<usize>) -> Option<()> {
     };
     let specials = [Special::LocalId0, Special::Zero, Special::One].map(Special::reg);
     let earlier = function.body[..at].iter().rev().flat_map(Inst::dsts);
-    let stand_in = (specials.iter().chain(earlier).copied())
+    let inst = &function.body[at];
+    let twins = (function.body[..at].iter())
+        .filter(|other| other.op == inst.op && other.srcs() == inst.srcs())
+        .flat_map(Inst::dsts);
+    let stand_in = (twins.take(1).chain(&specials).chain(earlier).copied())
         .filter(|&reg| reg != dst && function.families[reg] == function.families[dst])
         .nth(STAND_INS - 1 - choice)?;
     function.body.remove(at);
     let mentions = function.body.iter_mut().flat_map(Inst::operands_mut);
     (mentions.filter(|reg| **reg == dst)).for_each(|reg| *reg = stand_in);
+    module.verify().ok()?;
+    module.kernels.iter_mut().for_each(clean);
+    Some(())
+}
+
+/// Makes one operand skip some steps of its own computation, such as `base + offset - base`.
+pub fn read_ancestor(module: &mut Module, change: Range<usize>) -> Option<()> {
+    let (kernel, at, choice) = choose(module, change, SOURCES * ANCESTORS)?;
+    let Kernel::Gen(function) = kernel else {
+        return None;
+    };
+    let (index, distance) = (choice / ANCESTORS, 1 + choice % ANCESTORS);
+    let old = *function.body[at].srcs().get(index)?;
+    let mut ancestors = vec![old];
+    for inst in function.body[..at].iter().rev() {
+        if ancestors.len() <= distance && inst.dsts().iter().any(|reg| ancestors.contains(reg)) {
+            ancestors.extend(inst.srcs());
+        }
+    }
+    let is_alike = |&&reg: &&Reg| function.families[reg] == function.families[old];
+    function.body[at].srcs_mut()[index] = *ancestors.get(distance).filter(is_alike)?;
     module.verify().ok()?;
     module.kernels.iter_mut().for_each(clean);
     Some(())

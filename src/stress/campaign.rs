@@ -7,6 +7,11 @@ use rayon::prelude::*;
 
 use super::trial::{Symptom, catch_panic};
 use super::{Case, Failure, Features, Setting};
+use crate::reduce::Size;
+
+/// A search can get stuck, so this many of a group's kernels are reduced, or until one is short.
+const EXAMPLES: usize = 4;
+const SHORT_ENOUGH: usize = 12;
 
 pub struct Campaign {
     pub seeds: Range<u64>,
@@ -18,8 +23,8 @@ pub struct Campaign {
 pub struct Group<'a> {
     /// In rising order.
     pub seeds: Vec<u64>,
-    /// The one with the shortest kernel.
-    pub example: Finding<'a>,
+    /// The few with the shortest kernels, shortest first. There is at least one.
+    pub examples: Vec<Finding<'a>>,
 }
 
 pub struct Finding<'a> {
@@ -47,28 +52,41 @@ impl Campaign {
                 .or_default()
                 .push(finding);
         }
-        let groups = alike.into_values().filter_map(|findings| {
-            Some(Group {
-                seeds: findings.iter().map(|finding| finding.seed).collect(),
-                example: findings
-                    .into_iter()
-                    .min_by_key(|finding| finding.instructions)?,
-            })
+        let groups = alike.into_values().map(|mut examples| {
+            let seeds = examples.iter().map(|finding| finding.seed).collect();
+            examples.sort_by_key(|finding| finding.instructions);
+            examples.truncate(EXAMPLES);
+            Group { seeds, examples }
         });
         groups.collect()
     }
 
-    /// `finding` as a regression test on the smallest kernel that shows it.
-    pub fn as_test(&self, finding: &Finding) -> Option<String> {
-        let (Finding { seed, failure, .. }, setting) = (finding, finding.setting?);
-        let case = Case::new(*seed, self.features)
-            .ok()?
-            .reduced(setting, failure)?;
+    /// A regression test on the smallest kernel that shows the failure, and the seed it came from.
+    pub fn as_test(&self, group: &Group) -> Option<(u64, String)> {
+        let reduce = |finding: &Finding| {
+            let case = Case::new(finding.seed, self.features).ok()?;
+            let (case, setting) = case.reduced(finding.setting?, &finding.failure)?;
+            Some((
+                Size::of(&case.module).instructions,
+                finding.seed,
+                case,
+                setting,
+            ))
+        };
+        let mut results = Vec::new();
+        for result @ (instructions, ..) in group.examples.iter().filter_map(reduce) {
+            results.push(result);
+            if instructions <= SHORT_ENOUGH {
+                break;
+            }
+        }
+        let (_, seed, case, setting) = results.into_iter().min_by_key(|result| result.0)?;
         let flags = setting.options.flags().replace('%', "%%");
-        Some(format!(
+        let test = format!(
             "; Reduced from gbe-stress -seed={seed}{}\n; RUN: gbe-run %s {flags} -verify-each\n\n{}",
             self.features, case.module
-        ))
+        );
+        Some((seed, test))
     }
 
     /// One finding for each distinct way in which the seed's kernel fails.

@@ -27,6 +27,22 @@ impl Setting {
         let pipeline = Pipeline::new(options.clone())?;
         Ok(Self { options, pipeline })
     }
+
+    /// Itself, and then the same with fewer and fewer registers. A bug in `pass` needs pressure
+    /// to show, so its kernel can shrink only as the register file does.
+    fn with_less_room(&self, pass: &str) -> Vec<Self> {
+        let limits = [96, 64, 48, 32, 24, 20, 16, 12, 10, 8, 6].map(|it| format!("registers={it}"));
+        let with = |option: String| {
+            let mut options = self.options.clone();
+            options.pass_options.push(format!("{pass}.{option}"));
+            Self::new(options).ok()
+        };
+        let tighter = limits.into_iter().chain(["spill-all".into()]);
+        [self.clone()]
+            .into_iter()
+            .chain(tighter.filter_map(with))
+            .collect()
+    }
 }
 
 /// Where a failure showed.
@@ -111,13 +127,32 @@ impl Case {
         first
     }
 
-    /// The smallest case found that fails as this one does, in the same pass.
-    pub fn reduced(&self, setting: &Setting, failure: &Failure) -> Option<Case> {
-        let width = setting.options.width.unwrap_or(SimdWidth::Simd16);
+    /// The smallest case found that fails as this one does, in the same pass, and under what setting.
+    pub fn reduced(&self, setting: &Setting, failure: &Failure) -> Option<(Case, Setting)> {
+        let (case, setting) = self.reduced_under_any(std::slice::from_ref(setting), failure)?;
+        match failure.pass {
+            Some(pass @ ("regalloc" | "schedule-pressure")) => {
+                case.reduced_under_any(&setting.with_less_room(pass), failure)
+            }
+            _ => Some((case, setting)),
+        }
+    }
+
+    /// The settings must have one width. The first under which the result fails is returned.
+    fn reduced_under_any(
+        &self,
+        settings: &[Setting],
+        failure: &Failure,
+    ) -> Option<(Case, Setting)> {
+        let width = settings[0].options.width.unwrap_or(SimdWidth::Simd16);
         let failing = |candidate: &Module| {
             let launch = candidate.embedded_launches().ok()?.pop()?;
             let case = Case::interpret(candidate.clone(), launch, width).ok()?;
-            (case.try_with(setting).err()?.signature() == failure.signature()).then_some(case)
+            let fails_alike = |setting: &&Setting| {
+                (case.try_with(setting)).is_err_and(|it| it.signature() == failure.signature())
+            };
+            let setting = settings.iter().find(fails_alike)?.clone();
+            Some((case, setting))
         };
         let judge = |candidate: &Module| failing(candidate).is_some();
         let jobs = rayon::current_num_threads();
