@@ -167,7 +167,9 @@ impl Thread {
                 return Ok(Next::Goto(self.channels.branch(branch, taken)));
             }
             Action::Wait if std::mem::take(&mut self.has_signalled) => {
-                return Ok(Next::Pause(Pause::AtBarrier(id)));
+                if !self.pauses_at_signal() {
+                    return Ok(Next::Pause(Pause::AtBarrier(id)));
+                }
             }
             Action::Wait => {
                 return Err(Trap::barrier(
@@ -245,7 +247,12 @@ impl Thread {
                     "the thread has not waited for the barrier that it last signalled",
                 ));
             }
-            Effect::SignalsBarrier => self.has_signalled = true,
+            Effect::SignalsBarrier => {
+                self.has_signalled = true;
+                if self.pauses_at_signal() {
+                    return Ok(Next::Pause(Pause::AtBarrier(id)));
+                }
+            }
             Effect::EndsThread => {
                 if let Some((channel, resume)) = self.channels.first_waiting() {
                     let place = simulator.describe(resume);
@@ -257,6 +264,12 @@ impl Thread {
             }
         }
         Ok(Next::Goto(self.next))
+    }
+
+    /// What lies between a barrier's message and its `wait` may run before the other threads arrive
+    /// or after they have left. Threads take turns, so that code which relies on either goes wrong.
+    fn pauses_at_signal(&self) -> bool {
+        self.number % 2 == 1
     }
 
     /// Brings the registers that mirror the thread's state up to date.
