@@ -116,7 +116,8 @@ impl<'a> Device<'a> {
             PointerSize::Bits64 => 0x7f12_1000_0000,
         };
         let address = self.allocations.values().last().map_or(first, |last| {
-            (last.address + last.bytes.len() as u64).next_multiple_of(GUARD) + GUARD
+            // An empty surface takes room too, so that a pass which adds local memory moves nothing.
+            (last.address + last.bytes.len().max(1) as u64).next_multiple_of(GUARD) + GUARD
         });
         self.allocations.push(Allocation { address, bytes })
     }

@@ -6,12 +6,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use fastrand::Rng;
+use rayon::prelude::*;
 
 use super::launch::{self, Launch};
 use super::{Options, Outcome, find_kernel, run};
 use crate::diagnostic::Source;
 use crate::fuzzing::iterations;
-use crate::ir::{Op, SimdWidth};
+use crate::ir::{ArgumentKind, Inst, Op, SimdWidth};
 use crate::isa::Target;
 use crate::module::{Kernel, Module};
 use crate::pass::{self, OptLevel, Pipeline};
@@ -80,12 +81,13 @@ fn is_small(launch: &Launch) -> bool {
 }
 
 /// Calls `test` with each seed number, and names those with which it panics.
-fn fuzz(default_count: u64, test: impl Fn(&mut Rng)) {
+fn fuzz(default_count: u64, test: impl Fn(&mut Rng) + Sync) {
     let fails =
         |&seed: &u64| catch_unwind(AssertUnwindSafe(|| test(&mut Rng::with_seed(seed)))).is_err();
     let failures: Vec<_> = (0..iterations(default_count))
+        .into_par_iter()
         .filter(fails)
-        .take(10)
+        .take_any(10)
         .collect();
     assert!(failures.is_empty(), "seeds {failures:?} fail");
 }
@@ -183,7 +185,13 @@ fn is_determined(module: &Module, outcome: &Outcome) -> bool {
         return false;
     };
     let depends_on_machine = |op| matches!(op, Op::ReadArf(_) | Op::Region { .. } | Op::Atomic(..));
-    outcome.overrun.is_none() && !function.body.iter().any(|inst| depends_on_machine(inst.op))
+    // Compiling these may add local memory, which moves the arguments that follow it.
+    let is_work_group = |inst: &Inst| matches!(inst.op, Op::WorkGroup { .. });
+    let moves_pointers = function.body.iter().any(is_work_group)
+        && (function.interface.args.iter()).any(|arg| arg.kind == ArgumentKind::Local);
+    outcome.overrun.is_none()
+        && !moves_pointers
+        && !function.body.iter().any(|inst| depends_on_machine(inst.op))
 }
 
 #[test]

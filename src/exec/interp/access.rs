@@ -85,8 +85,17 @@ impl Thread<'_> {
         let fixed = access.bti.and_then(|bti| cx.memory.surface(bti));
         let mut places = [(SurfaceId::LOCAL, 0); 16];
         for lane in lanes(self.mask) {
-            let source_lane = if is_block { self.first_lane() } else { lane };
-            let address = self.regs.values[address][source_lane];
+            let differs = |reg| {
+                let values: &[u64; 16] = &self.regs.values[reg];
+                values[lane] != values[self.first_lane()]
+            };
+            if is_block && (differs(address) || (access.bti.is_none() && differs(dynamic_bti))) {
+                let who = cx.describe_item(self.number, lane as u32);
+                return Err(self.cannot(format!(
+                    "a block access needs one address for the sub-group, but {who} gives another"
+                )));
+            }
+            let address = self.regs.values[address][lane];
             if access.aligned && !address.is_multiple_of(4) {
                 let who = cx.describe_item(self.number, lane as u32);
                 return Err(self.cannot(format!(
@@ -98,7 +107,7 @@ impl Thread<'_> {
                 None => {
                     let bti = access
                         .bti
-                        .unwrap_or(Bti(self.regs.values[dynamic_bti][source_lane] as u8));
+                        .unwrap_or(Bti(self.regs.values[dynamic_bti][lane] as u8));
                     self.resolve(cx, bti, access.space, address, lane)?
                 }
             };

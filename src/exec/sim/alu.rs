@@ -7,7 +7,7 @@ use super::scalar::{self, Inputs, Outputs};
 use super::step::{Alu, StepId};
 use super::store::{ROW, Store, Value, low_bits};
 use super::trap::Trap;
-use crate::isa::{Opcode, Region, Target};
+use crate::isa::{Opcode, PredicateMode, Region, Target};
 
 /// The registers of one thread.
 pub struct Registers {
@@ -85,7 +85,7 @@ impl Registers {
                 Outputs {
                     result: unknown,
                     accumulator: unknown,
-                    flag: unknown,
+                    flag: settled_flag(alu, control, target, &inputs).unwrap_or(unknown),
                 }
             } else {
                 scalar::evaluate(alu, target, &inputs)
@@ -212,4 +212,14 @@ impl Registers {
 
 fn implicit_accumulator(alu: &Alu, channel: usize) -> usize {
     (usize::from(alu.first_accumulator) + channel) % CHANNELS
+}
+
+/// The flag bit after a compare whose predicate is that same bit, and is poison. A channel that is
+/// skipped keeps the value that made it skip, so the bit is defined if the compare gives that too.
+fn settled_flag(alu: &Alu, control: &Control, target: Target, inputs: &Inputs) -> Option<Value> {
+    let predicate = control.predicate?;
+    (alu.opcode == Opcode::Cmp && predicate.mode == PredicateMode::PerChannel).then_some(())?;
+    let choice = Value::defined(1);
+    let flag = scalar::evaluate(alu, target, &Inputs { choice, ..*inputs }).flag;
+    (flag.poison & 1 == 0 && flag.bits & 1 == u64::from(predicate.inverted)).then_some(flag)
 }

@@ -6,9 +6,10 @@ use std::ops::RangeInclusive;
 use rustc_hash::FxHashSet;
 
 use crate::diagnostic::{Diagnostic, Errors, one_of};
+use crate::entity::EntityVec;
 use crate::ir::{
-    Access, AluOp, ArgumentKind, Bti, Comparison, Conversion, Demand, Family, Function, GroupOp,
-    Inst, Mnemonic, Op, Reg, Space, Special, Type, TypeClass,
+    Access, AluOp, Argument, ArgumentKind, Bti, Comparison, Conversion, Demand, Family, Function,
+    GroupOp, Inst, Mnemonic, Op, Reg, Space, Special, Type, TypeClass,
 };
 use crate::spelling::Spelled;
 
@@ -26,6 +27,26 @@ impl Function {
                 if errors.is_full() {
                     return;
                 }
+            }
+        }
+        let is_structure = |arg: &Argument| matches!(arg.kind, ArgumentKind::Structure { .. });
+        if self.interface.args.iter().any(is_structure) {
+            self.verify_structures_are_not_written(errors);
+        }
+    }
+
+    /// A structure's register stands for the argument's bytes, and holds no value of its own.
+    fn verify_structures_are_not_written(&self, errors: &mut Errors) {
+        let mut is_structure = EntityVec::filled(self.reg_count(), false);
+        for (arg, &reg) in self.interface.args.iter().zip(&self.arg_regs) {
+            is_structure[reg] |= matches!(arg.kind, ArgumentKind::Structure { .. });
+        }
+        for inst in &self.body {
+            let mut dsts = inst.dsts().iter();
+            if let Some(&reg) = dsts.find(|&&reg| is_structure.get(reg) == Some(&true)) {
+                let name = self.display_reg(reg);
+                let message = format!("`{name}` is a structure argument, which is read-only");
+                errors.push(Diagnostic::error(inst.span, message));
             }
         }
     }
@@ -201,6 +222,11 @@ impl Checker<'_> {
                 ..
             } if format as usize >= function.interface.printf_formats.len() => {
                 fail(inst, "names a format that the function does not have")
+            }
+            Op::Printf { buffer, .. }
+                if (function.interface.args.iter()).any(|arg| arg.bti == Some(buffer)) =>
+            {
+                fail(inst, "needs a `bti` that no argument has")
             }
             _ => Ok(()),
         }
