@@ -26,7 +26,11 @@ SIZES = {"char": 1, "short": 2, "int": 4, "float": 4, "long": 8}
 
 @dataclass(frozen=True)
 class Case:
-    """A launch of ITEMS work-items, whose first `outputs` arguments are written."""
+    """A launch of ITEMS work-items, whose first `outputs` arguments are written.
+
+    In an argument, `{elements}` is four for each work-item. A kernel that strides over its buffer
+    needs that, or one work-group would do all the work.
+    """
 
     name: str
     local_size: tuple[int, int]
@@ -53,7 +57,7 @@ def cases() -> list[Case]:
                 buffer("float", 4 * n, -9, 9),
                 buffer("float", 4 * n, -8, 8),
                 "float 2.75",
-                f"int {4 * n}",
+                "int {elements}",
             ],
         ),
         Case(
@@ -107,13 +111,14 @@ def launch(case: Case, *, whole: bool, outputs: list[str]) -> str:
     x, y = case.local_size
     side = math.isqrt(ITEMS)
     size = (x, y) if not whole else (ITEMS, 1) if y == 1 else (side, side)
+    args = (arg.format(elements=4 * size[0] * size[1]) for arg in case.args)
     lines = [
         "[test]",
         f"kernel_name: app_{case.name.replace('-', '_')}",
         f"dimensions: {1 if y == 1 else 2}",
         f"global_size: {size[0]} {size[1]} 0",
         f"local_size: {x} {y} 0",
-        *(f"arg_in: {index} {arg}" for index, arg in enumerate(case.args)),
+        *(f"arg_in: {index} {arg}" for index, arg in enumerate(args)),
         *(f"arg_out: {index} {arg}" for index, arg in enumerate(outputs)),
     ]
     return "\n".join(lines) + "\n"
@@ -196,7 +201,9 @@ def main() -> None:
             bench = Bench(options, case, Path(folder))
             bench.check_outputs()
             pairs = zip(bench.seconds(whole=True), bench.seconds(whole=False), strict=True)
-        theirs, interpreter, simulator = (1000 * max(whole - one, 1e-4) for whole, one in pairs)
+        theirs, interpreter, simulator = (1000 * (whole - one) for whole, one in pairs)
+        if min(theirs, interpreter, simulator) <= 0:
+            raise CommandFailed(f"{case.name}: one work-group took as long as the whole launch")
         ratios.append((theirs / interpreter, theirs / simulator))
         cells = f"{interpreter:10.1f} {ratios[-1][0]:6.1f}x {simulator:10.1f} {ratios[-1][1]:6.1f}x"
         print(f"{case.name:12} {theirs:9.0f} {cells}", flush=True)
