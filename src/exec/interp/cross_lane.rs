@@ -111,12 +111,10 @@ pub(super) fn finish_work_group_op(
             .flat_map(|thread| lanes(thread.mask).map(move |lane| thread.get(source, lane)))
             .collect();
         if op == GroupOp::Broadcast {
+            let chosen = chosen_item(cx, threads)?;
+            let value = chosen.map_or(Tracked::undefined(barrier), |item| values[item]);
             for thread in threads.iter_mut() {
-                let chosen =
-                    |thread: &Thread, lane| chosen_item(cx, thread, lane).map(|item| values[item]);
-                thread.fill(inst, |thread, lane| {
-                    chosen(thread, lane).unwrap_or(Tracked::undefined(barrier))
-                });
+                thread.fill(inst, |_, _| value);
             }
         } else {
             threads[0].combine(op, &mut values)?;
@@ -132,10 +130,23 @@ pub(super) fn finish_work_group_op(
 }
 
 /// The number of the work-item whose local id a broadcast names, if there is one.
-fn chosen_item(cx: &Context, thread: &Thread, lane: usize) -> Option<usize> {
-    let ids = thread.inst().srcs()[1..].iter().zip(cx.group.size);
-    ids.rev().try_fold(0, |item, (&reg, size)| {
-        let id = thread.get(reg, lane);
-        (id.poison == 0 && id.bits < size.into()).then(|| item * size as usize + id.bits as usize)
-    })
+fn chosen_item(cx: &Context, threads: &[Thread]) -> Result<Option<usize>, Fault> {
+    let mut item = Some(0);
+    for (&reg, size) in threads[0].inst().srcs()[1..]
+        .iter()
+        .zip(cx.group.size)
+        .rev()
+    {
+        let id = threads[0].get(reg, 0).bits;
+        for thread in threads {
+            thread.require_defined(cx, reg, "a broadcast's local id")?;
+            if lanes(thread.mask).any(|lane| thread.get(reg, lane).bits != id) {
+                return Err(thread.cannot("the work-items give a broadcast different local ids"));
+            }
+        }
+        item = item
+            .filter(|_| id < size.into())
+            .map(|item| item * size as usize + id as usize);
+    }
+    Ok(item)
 }

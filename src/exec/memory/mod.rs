@@ -173,7 +173,7 @@ impl<'a> Memory<'a> {
     #[inline(always)]
     pub fn load(&mut self, surface: SurfaceId, offset: u32, len: u32, by: Accessor) -> Value {
         if self.observed {
-            self.observe(surface, offset, len, AccessKind::Read, 0, by);
+            self.observe(surface, offset, len, AccessKind::Read, Value::default(), by);
         }
         self.read(surface, offset, len, by)
     }
@@ -182,7 +182,7 @@ impl<'a> Memory<'a> {
     #[inline(always)]
     pub fn store(&mut self, surface: SurfaceId, offset: u32, len: u32, value: Value, by: Accessor) {
         if self.observed {
-            self.observe(surface, offset, len, AccessKind::Write, value.bits, by);
+            self.observe(surface, offset, len, AccessKind::Write, value, by);
         }
         self.write(surface, offset, len, value, by);
     }
@@ -200,7 +200,14 @@ impl<'a> Memory<'a> {
         let len = ty.bytes();
         self.used_shared_atomics |= surface.is_shared();
         if self.observed {
-            self.observe(surface, offset, len, AccessKind::Atomic, 0, by);
+            self.observe(
+                surface,
+                offset,
+                len,
+                AccessKind::Atomic,
+                Value::default(),
+                by,
+            );
         }
         let old = self.read(surface, offset, len, by);
         let bits = eval::atomic(op, ty, old.bits, [x.bits, y.bits]);
@@ -270,22 +277,23 @@ impl<'a> Memory<'a> {
         offset: u32,
         len: u32,
         kind: AccessKind,
-        new_bits: u64,
+        new: Value,
         by: Accessor,
     ) {
         let event = self.event(kind, by);
-        let old_bytes = self.surfaces[surface].bytes().get(offset as usize..);
-        let bytes = old_bytes
-            .unwrap_or_default()
-            .iter()
-            .zip(new_bits.to_le_bytes());
         let can_race = surface == SurfaceId::LOCAL || surface >= SurfaceId::FIRST_ARGUMENT;
-        for (at, (&old, new)) in (offset..offset.saturating_add(len)).zip(bytes) {
+        let end = (offset.saturating_add(len)).min(self.surfaces[surface].bytes().len() as u32);
+        let defined_byte = |value: Value, index: u32| {
+            (value.poison >> index & 1 == 0).then_some((value.bits >> (8 * index)) as u8)
+        };
+        for at in offset..end {
             if kind != AccessKind::Read && self.watched == Some((surface, at)) {
                 self.last_watched_write = Some(event);
             }
             if can_race && let Some(races) = &mut self.races {
-                races.record(surface, at, event, old != new);
+                let old = self.surfaces[surface].value(at as usize..at as usize + 1);
+                let changes = defined_byte(old, 0) != defined_byte(new, at - offset);
+                races.record(surface, at, event, changes);
             }
         }
     }
