@@ -124,7 +124,12 @@ pub(super) fn read_text(path: &Path) -> Result<String, String> {
 
 /// Each line, without its line break or the blanks before that.
 pub(super) fn lines_with_spans(text: &str) -> impl Iterator<Item = (Span, &str)> {
-    text.split_inclusive('\n').scan(0, |start, whole| {
+    let mut end = 0;
+    let lines = text.split_inclusive(move |c: char| {
+        end += c.len_utf8();
+        c == '\n' || (c == '\r' && !text[end..].starts_with('\n'))
+    });
+    lines.scan(0, |start, whole| {
         let line = whole.trim_end();
         let span = Span::new(*start, *start + line.len());
         *start += whole.len();

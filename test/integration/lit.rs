@@ -77,6 +77,7 @@ fn nothing_passes_by_accident() {
         ("no commands", "has no `RUN:` line"),
         ("RUN: false | true", "`false` exited with status 1"),
         ("RUN: false\nRUN: true", "a.test:1"),
+        ("RUN: true\r\nRUN: true\rRUN: false\r", "a.test:3"),
         (
             "RUN: sh -c 'echo x; false' | FileCheck %s\nCHECK: x",
             "`sh` exited with status 1",
