@@ -106,9 +106,10 @@ impl Selector<'_> {
             width
         };
         let mut test = self.code.inst(Opcode::Cmp, null(ty).strided(1), &[a, b]);
-        // Gen7 would split a `cmp`, but not another instruction that sets the same flag.
-        if self.fold && mode.channels > 8 && ty.bytes() == 4 && !self.code.caps.simd16_dword_compare
-        {
+        // Gen7 would split a `cmp`, but not another instruction that sets the same flag. A chained
+        // test stays a `cmp`: only that is known to settle a flag bit that was undefined.
+        let splits = mode.channels > 8 && ty.bytes() == 4 && !self.code.caps.simd16_dword_compare;
+        if self.fold && splits && only.is_none() {
             if with_zero && a.ty == ty && !ty.is_float() {
                 test = self.code.inst(Opcode::Mov, test.dst, &[a]);
             } else if is_equality {
