@@ -3,7 +3,7 @@
 //! A plain jump has a long form. A structured branch has none, so its construct must shrink: runs
 //! of code inside it move behind the end of the kernel, and long jumps lead there and back. That
 //! is sound because a waiting channel waits for one exact address, and those all stay in place. A
-//! run may hold whole constructs, so only a loop with thousands of `break`s cannot be repaired.
+//! run may hold whole constructs, but no `break` of a loop around it, so `select` limits those.
 
 use std::ops::Range;
 

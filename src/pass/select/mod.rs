@@ -38,10 +38,16 @@ use crate::entity::EntityVec;
 use crate::ir::{Family, Function, Inst, Op, Reg, Type};
 use crate::machine;
 
-pub const OPTIONS: &[PassOption] = &[PassOption::flag(
-    "fold",
-    "fold compares, conversions and modifiers into their users, and results into payloads",
-)];
+pub const OPTIONS: &[PassOption] = &[
+    PassOption::flag(
+        "fold",
+        "fold compares, conversions and modifiers into their users, and results into payloads",
+    ),
+    PassOption::number(
+        "most-breaks",
+        "give a loop at most N `break`s and `if`s around them, and one more for its other exits",
+    ),
+];
 
 pub fn run(function: &Function, cx: &mut Context) -> Result<machine::Function, Failure> {
     fix_bools::check(function, cx)?;
@@ -90,7 +96,7 @@ fn select(function: &Function, cx: &mut Context) -> Result<machine::Function, Fa
         relaxed_math: cx.relaxed_math,
     };
     selector.start_thread();
-    selector.select_body(flow)?;
+    selector.select_body(flow, cx)?;
     selector.end_thread();
     selector.code.function.vreg_names = selector.register_names();
     Ok(selector.code.finish())

@@ -13,10 +13,23 @@ use crate::analysis::{BlockId, Exit, Flow};
 use crate::diagnostic::Diagnostic;
 use crate::ir::Label;
 use crate::isa::{Condition, DataType, Extra, Inst, Jump, Opcode, Operand};
+use crate::pass::Context;
+
+/// A loop's `break`s and the `if`s around them must stay within reach of its end: before Gen8,
+/// 16,384 instructions. After `encode`'s repair each takes at most six: `if`, `else` and `endif`,
+/// with a long jump after each.
+const MOST_TIES_IN_SHORT_REACH: u32 = 2048;
+
+/// How many `break`s and `if`s around them one loop may have.
+fn most_ties(cx: &Context) -> usize {
+    let own = (!cx.target.caps().gen8_encoding).then_some(MOST_TIES_IN_SHORT_REACH);
+    let limits = own.into_iter().chain(cx.options.number("most-breaks"));
+    limits.min().map_or(usize::MAX, |most| most as usize)
+}
 
 impl Selector<'_> {
-    pub(super) fn select_body(&mut self, flow: &Flow) -> Result<(), Diagnostic> {
-        let plan = Plan::new(flow, |reg| self.uniformity.is_uniform(reg));
+    pub(super) fn select_body(&mut self, flow: &Flow, cx: &Context) -> Result<(), Diagnostic> {
+        let plan = Plan::new(flow, most_ties(cx), |reg| self.uniformity.is_uniform(reg));
         let labels: Vec<Label> = (0..plan.landings).map(|_| self.code.new_label()).collect();
         let resume = plan
             .last_tested_place

@@ -112,6 +112,10 @@ struct OpenLoop {
     /// The steps `Do` and `Break`, which become plain jumps if the lanes never part.
     start: usize,
     breaks: Vec<usize>,
+    /// The number of frames around the loop's body.
+    depth: usize,
+    /// The `break`s so far, and the `if`s around each.
+    ties: usize,
     divergent: bool,
     tests_before: usize,
     left: Waiting,
@@ -136,10 +140,13 @@ struct Planner<'a> {
     falls_through: bool,
     landings: u32,
     tests: usize,
+    most_ties: usize,
 }
 
 impl Plan {
-    pub fn new(flow: &Flow, is_uniform: impl Fn(Reg) -> bool) -> Plan {
+    /// A loop gets up to `most_ties` `break`s and `if`s around them. Lanes that leave it later are
+    /// parked, and share one `break` at its end.
+    pub fn new(flow: &Flow, most_ties: usize, is_uniform: impl Fn(Reg) -> bool) -> Plan {
         let places = Places::new(flow);
         let end = places.end();
         let mut planner = Planner {
@@ -152,6 +159,7 @@ impl Plan {
             falls_through: true,
             landings: 0,
             tests: 0,
+            most_ties,
         };
         loop {
             planner.land_jumps();
@@ -250,6 +258,8 @@ impl Planner<'_> {
                 latch,
                 start: self.steps.len(),
                 breaks: Vec::new(),
+                depth: self.outer_frames.len(),
+                ties: 0,
                 divergent: false,
                 tests_before: self.tests,
                 left: Waiting::default(),
@@ -299,7 +309,7 @@ impl Planner<'_> {
     }
 
     fn branch(&mut self, far: Edge, near: Place) {
-        if far.uniform || self.leaves_loop(far.target) {
+        if far.uniform || self.breaks_to(far.target) {
             let park = self.park(far);
             self.send(far, park);
             return self.send_rest(far.when.opposite(), near);
@@ -333,6 +343,30 @@ impl Planner<'_> {
         self.loops.last().is_some_and(|open| target > open.latch)
     }
 
+    /// What a `break` here would add to the loop's ties: itself, and each `if` around it.
+    fn ties_here(&self, open: &OpenLoop) -> usize {
+        self.outer_frames.len() - open.depth
+    }
+
+    fn may_break(&self) -> bool {
+        (self.loops.last()).is_some_and(|open| open.ties + self.ties_here(open) <= self.most_ties)
+    }
+
+    fn breaks_to(&self, target: Place) -> bool {
+        self.leaves_loop(target) && self.may_break()
+    }
+
+    /// Adds a `break` from the innermost loop, and gives that loop.
+    fn push_break(&mut self, step: Step) -> &mut OpenLoop {
+        let innermost = self.loops.len() - 1;
+        let ties = self.ties_here(&self.loops[innermost]);
+        let open = &mut self.loops[innermost];
+        open.ties += ties;
+        open.breaks.push(self.steps.len());
+        self.steps.push(step);
+        open
+    }
+
     /// Follows the last edge of a block. Lanes outside `rest` may be live, but are parked.
     fn send_rest(&mut self, rest: When, target: Place) {
         if target == self.here.next() && !self.leaves_loop(target) {
@@ -350,15 +384,11 @@ impl Planner<'_> {
 
     /// Follows an edge that needs no `if`: one out of the loop, or one that all live lanes take.
     fn send(&mut self, edge: Edge, park: Park) {
-        if let Some(open) = self
-            .loops
-            .last_mut()
-            .filter(|open| edge.target > open.latch)
-        {
-            open.left.add(park);
-            open.divergent |= !edge.uniform || self.frame.construct != Construct::Loop;
-            open.breaks.push(self.steps.len());
-            return self.steps.push(Step::Break(edge.when));
+        if self.breaks_to(edge.target) {
+            let parts_lanes = !edge.uniform || self.frame.construct != Construct::Loop;
+            let open = self.push_break(Step::Break(edge.when));
+            open.divergent |= parts_lanes;
+            return open.left.add(park);
         }
         let stop = self.reach(Some(edge.target)).min(self.frame.end);
         if stop == self.here.next() {
@@ -401,6 +431,7 @@ impl Planner<'_> {
 
     /// Ends the innermost loop. `exit` is the edge of the lanes that do not go round `again`.
     fn close_loop(&mut self, again: When, exit: Option<Edge>) {
+        self.break_parked();
         let mut open = self.loops.pop().expect("a loop's frame has an open loop");
         self.close();
         if self.tests > open.tests_before {
@@ -417,7 +448,10 @@ impl Planner<'_> {
         }
         self.frame.waiting.merge(open.left);
         self.falls_through = false;
-        self.break_further();
+        // `break` leaves one loop only, so lanes that are bound further out break again.
+        if self.may_break() {
+            self.break_parked();
+        }
         self.here = self.here.next();
     }
 
@@ -437,18 +471,16 @@ impl Planner<'_> {
         }
     }
 
-    /// `break` leaves one loop only, so lanes that are bound further out break again.
-    fn break_further(&mut self) {
+    /// Takes out of the innermost loop the parked lanes that resume after it.
+    fn break_parked(&mut self) {
         let Some(latch) = self.loops.last().map(|open| open.latch) else {
             return;
         };
         if self.frame.waiting.any_past(latch) {
             let leaving = self.test_past(latch);
-            self.steps.push(Step::BreakIfPast(latch));
-            if let Some(open) = self.loops.last_mut() {
-                open.left.merge(leaving);
-                open.divergent = true;
-            }
+            let open = self.push_break(Step::BreakIfPast(latch));
+            open.left.merge(leaving);
+            open.divergent = true;
         }
     }
 }
