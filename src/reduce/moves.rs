@@ -51,6 +51,7 @@ pub const MOVES: &[Move] = &[
     Move::single("instructions", each_instruction::<1>, delete).in_runs(),
     Move::single("operands", each_instruction::<{ operands::SOURCES }>, operands::bypass),
     Move::single("operands", each_instruction::<{ operands::SOURCES }>, operands::simplify_source),
+    Move::single("conditions", each_instruction::<{ operands::LANE_TESTS.len() }>, operands::simplify_condition),
     Move::single("values", each_instruction::<{ operands::STAND_INS }>, operands::replace_value),
     Move::single("passes", |_| tidy::PASSES.len(), tidy::run_passes),
     Move::single("operands", each_instruction::<{ operands::SOURCES * operands::ANCESTORS }>, operands::read_ancestor),
@@ -81,12 +82,18 @@ pub fn locate(module: &mut Module, mut number: usize) -> Option<(&mut Kernel, us
     None
 }
 
-/// Deletes what no store or other effect depends on.
+/// Deletes what no store or other effect depends on. A kernel with no effect keeps its branches,
+/// since they can still hang or read an undefined value.
 pub fn clean(kernel: &mut Kernel) {
-    let effects: Vec<bool> = (0..kernel.instruction_count())
-        .map(|at| kernel.has_effect(at))
-        .collect();
-    kernel.keep_only(|at| effects[at]);
+    let marks = |test: fn(&Kernel, usize) -> bool| -> Vec<bool> {
+        let places = 0..kernel.instruction_count();
+        places.map(|at| test(kernel, at)).collect()
+    };
+    let mut needed = marks(Kernel::has_effect);
+    if !needed.contains(&true) {
+        needed = marks(Kernel::is_conditional_branch);
+    }
+    kernel.keep_only(|at| needed[at]);
 }
 
 fn remove_kernels(module: &mut Module, kernels: Range<usize>) -> Option<()> {

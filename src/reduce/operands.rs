@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::moves::{clean, locate};
-use crate::ir::{AluOp, Function, Inst, Op, Reg, Special};
+use crate::ir::{AluOp, Comparison, Family, Function, Inst, Op, Reg, Special, Type};
 use crate::isa::{Opcode, Operand};
 use crate::module::{Kernel, Module};
 
@@ -13,6 +13,7 @@ pub const EARLIER_VALUES: usize = 12;
 pub const STAND_INS: usize = 7;
 pub const ANCESTORS: usize = 6;
 pub const SIMPLER_CONSTANTS: usize = 4;
+pub const LANE_TESTS: [Comparison; 2] = [Comparison::Eq, Comparison::Ne];
 
 /// Splits a change's number into an instruction and one of `choices` for it.
 fn choose(
@@ -162,6 +163,26 @@ pub fn simplify_source(module: &mut Module, change: Range<usize>) -> Option<()> 
     }
     module.verify().ok()?;
     module.kernels.iter_mut().for_each(clean);
+    Some(())
+}
+
+/// Gives a bool the simplest value that parts the lanes: true for the first alone, or for the rest.
+pub fn simplify_condition(module: &mut Module, change: Range<usize>) -> Option<()> {
+    let (kernel, at, choice) = choose(module, change, LANE_TESTS.len())?;
+    let Kernel::Gen(function) = kernel else {
+        return None;
+    };
+    let inst = &function.body[at];
+    let &[dst] = inst.dsts() else {
+        return None;
+    };
+    if function.families[dst] != Family::Bool {
+        return None;
+    }
+    let srcs = [Special::LocalId0, Special::Zero].map(Special::reg);
+    let test = Op::Compare(LANE_TESTS[choice]);
+    function.body[at] = Inst::new(test, Type::U32, &[dst], &srcs, inst.span);
+    clean(kernel);
     Some(())
 }
 
