@@ -109,7 +109,7 @@ impl Frame {
 struct OpenLoop {
     head: Place,
     latch: Place,
-    /// The steps `Do` and `Break`, which become plain jumps if the lanes never part.
+    /// The step `Do` and each `break`, which become plain jumps if the lanes never part.
     start: usize,
     breaks: Vec<usize>,
     /// The number of frames around the loop's body.
@@ -119,6 +119,13 @@ struct OpenLoop {
     divergent: bool,
     tests_before: usize,
     left: Waiting,
+}
+
+impl OpenLoop {
+    /// The ties after one more `break`, `depth` frames deep: it adds itself and each `if` around it.
+    fn ties_with_break(&self, depth: usize) -> usize {
+        self.ties + depth - self.depth
+    }
 }
 
 /// The lanes that take one edge.
@@ -343,13 +350,9 @@ impl Planner<'_> {
         self.loops.last().is_some_and(|open| target > open.latch)
     }
 
-    /// What a `break` here would add to the loop's ties: itself, and each `if` around it.
-    fn ties_here(&self, open: &OpenLoop) -> usize {
-        self.outer_frames.len() - open.depth
-    }
-
     fn may_break(&self) -> bool {
-        (self.loops.last()).is_some_and(|open| open.ties + self.ties_here(open) <= self.most_ties)
+        let depth = self.outer_frames.len();
+        (self.loops.last()).is_some_and(|open| open.ties_with_break(depth) <= self.most_ties)
     }
 
     fn breaks_to(&self, target: Place) -> bool {
@@ -358,10 +361,8 @@ impl Planner<'_> {
 
     /// Adds a `break` from the innermost loop, and gives that loop.
     fn push_break(&mut self, step: Step) -> &mut OpenLoop {
-        let innermost = self.loops.len() - 1;
-        let ties = self.ties_here(&self.loops[innermost]);
-        let open = &mut self.loops[innermost];
-        open.ties += ties;
+        let open = self.loops.last_mut().expect("a `break` is inside a loop");
+        open.ties = open.ties_with_break(self.outer_frames.len());
         open.breaks.push(self.steps.len());
         self.steps.push(step);
         open
@@ -382,7 +383,7 @@ impl Planner<'_> {
         }
     }
 
-    /// Follows an edge that needs no `if`: one out of the loop, or one that all live lanes take.
+    /// Follows an edge that needs no `if`: one that breaks, or one that all live lanes take.
     fn send(&mut self, edge: Edge, park: Park) {
         if self.breaks_to(edge.target) {
             let parts_lanes = !edge.uniform || self.frame.construct != Construct::Loop;
